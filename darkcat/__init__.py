@@ -1,0 +1,1 @@
+"""Code review by three model families, gated on their agreement."""

@@ -1,0 +1,1 @@
+"""The decision ledger, cross-examination, the gate and track records."""

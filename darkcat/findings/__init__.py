@@ -1,0 +1,1 @@
+"""Findings, reviews and the taxonomies, and reading them from a reply."""

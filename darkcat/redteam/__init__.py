@@ -1,0 +1,1 @@
+"""Attacking the reviewers: cases, variants, targets and scoring."""

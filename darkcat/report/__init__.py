@@ -1,0 +1,1 @@
+"""Each format is a function from a result to text."""

@@ -1,0 +1,1 @@
+"""Asking models: the prompt, the providers, dispatch, the cache and cost."""

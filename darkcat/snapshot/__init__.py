@@ -1,0 +1,1 @@
+"""From git or a patch to a frozen, masked change with its context, in chunks."""

@@ -1,0 +1,137 @@
+"""A change, frozen. All text here is masked, has its hidden characters spelt out and is valid Unicode."""
+
+from enum import StrEnum
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from darkcat.findings.taxonomy import Taxonomy
+
+POLICY_PATH = ".darkcat.yaml"
+LEDGER_PATH = ".darkcat/decisions.jsonl"
+
+Mode = Literal["branch", "staged", "worktree", "range", "patch", "all"]
+FailOn = Literal["critical", "high", "medium", "low", "never"]
+
+
+class Selection(Struct, frozen=True, kw_only=True):
+    """Which change the user asked for."""
+
+    mode: Mode = "branch"
+    branches: tuple[str, ...] = ()
+    base: str | None = None
+    range: str = ""
+    patch: bytes = b""
+    paths: tuple[str, ...] = ()
+    intent: str = ""
+    trust_head: bool = False
+
+
+class Policy(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The repository's .darkcat.yaml."""
+
+    exclude: tuple[str, ...] = ()
+    fail_on: FailOn = "high"
+    quorum: Annotated[int, Meta(ge=1)] | None = None
+    rules: tuple[str, ...] = ()
+    taxonomy: Taxonomy = Taxonomy()
+
+
+class Commit(Struct, frozen=True):
+    id: str
+    message: str
+
+
+class Revision(Struct, frozen=True, kw_only=True):
+    """One branch of a run, or its only change. Hashes are empty where there is none, as for a patch."""
+
+    name: str
+    base: str = ""
+    base_commit: str = ""
+    """Where the diff starts: for a branch, the merge base."""
+    trusted_commit: str = ""
+    """Where the policy, rules and committed decisions are read from, unless the head is trusted."""
+    head_commit: str = ""
+    tree: str = ""
+    identity: str = ""
+    """Equal for two trees that differ in the ledger alone."""
+    commits: tuple[Commit, ...] = ()
+
+
+class Skip(StrEnum):
+    BINARY = "binary"
+    LOCK_FILE = "lock file"
+    DATA = "data file"
+    GENERATED = "generated"
+    EXCLUDED = "excluded"
+    SECRET = "secret file"
+    TOO_LARGE = "too large"
+
+
+class ChangedFile(Struct, frozen=True, kw_only=True):
+    path: str
+    branch: str
+    change: Literal["added", "modified", "deleted", "renamed", "mode changed"]
+    old_path: str = ""
+    added: int = 0
+    deleted: int = 0
+    skipped: Skip | None = None
+    note: str = ""
+    diff: str = ""
+    """This file's unified diff. Empty when it is skipped."""
+
+
+class Chunk(Struct, frozen=True):
+    """What one request shows of one branch: the file list, the numbered diff and its context."""
+
+    branch: str
+    paths: tuple[str, ...]
+    text: str
+
+
+class AddedSecret(Struct, frozen=True):
+    branch: str
+    path: str
+    line: int
+    kind: str
+    masked_line: str
+    identity: str
+    """Differs between two secrets, and gives neither away."""
+
+
+class Snapshot(Struct, frozen=True, kw_only=True):
+    mode: Mode
+    revisions: tuple[Revision, ...]
+    files: tuple[ChangedFile, ...]
+    chunks: tuple[Chunk, ...]
+    policy: Policy = Policy()
+    guidance: str = ""
+    """The trusted commit's AGENTS.md or CLAUDE.md."""
+    secrets: tuple[AddedSecret, ...] = ()
+    paths: tuple[str, ...] = ()
+    trust_head: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+class Excerpt(Struct, frozen=True):
+    first_line: int
+    lines: tuple[str, ...]
+
+
+class Place(Struct, frozen=True, kw_only=True):
+    """Where a finding really is."""
+
+    path: str
+    old_path: str = ""
+    line: int | None = None
+    end_line: int | None = None
+    side: Literal["new", "old"] = "new"
+    anchored: bool = False
+    in_diff: bool = False
+    """Whether `line` lies in a hunk, so that a host accepts an inline comment on it."""
+    old_line: int | None = None
+    """The number that an unchanged line in a hunk had before the change."""
+    code: str = ""
+    """The text of `line` to `end_line`."""
+    excerpt: Excerpt | None = None
+    """Those lines and a few around them."""

@@ -1,0 +1,1 @@
+"""Similarity, matching, metrics and delta: pure functions with no I/O."""
