@@ -1,0 +1,101 @@
+"""Reading a YAML file of settings that a person typed."""
+
+import difflib
+import re
+from typing import Any, TypeVar
+
+import msgspec
+import yaml
+
+from darkcat.errors import DarkcatError
+from darkcat.text import decode
+
+T = TypeVar("T")
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 20
+MAX_VALUES = 20_000
+
+
+def parse_settings(data: bytes, kind: type[T], source: object) -> T:
+    """`kind` is a Struct. An empty file, or a key with no value, gives the default."""
+    if len(data) > MAX_BYTES:
+        raise DarkcatError(f"{source} is larger than the limit of {MAX_BYTES // 1024} KB.")
+    try:
+        root = yaml.compose(decode(data, source), yaml.SafeLoader)
+        value = root and _Walk(source).value(root, msgspec.inspect.type_info(kind), 0)
+        return msgspec.convert(value or {}, kind, strict=False)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
+        raise DarkcatError(f"{source}:{line}: this is not valid YAML: {error.problem}.{hint}") from error
+    except (yaml.YAMLError, msgspec.ValidationError) as error:
+        raise DarkcatError(f"{source}: {str(error).splitlines()[0].replace('`$.', '`')}") from error
+    except RecursionError as error:
+        raise DarkcatError(f"{source} is nested deeper than the limit of {MAX_DEPTH}.") from error
+
+
+def suggestion(word: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(word.lower(), known, n=1)
+    return f"Did you mean '{close[0]}'?" if close else f"Use one of: {', '.join(known)}."
+
+
+class _Walk:
+    """Turns nodes into values beside their expected types, so that errors have a line and `model: 4.10` stays text."""
+
+    def __init__(self, source: object) -> None:
+        self.source = source
+        self.values = 0
+
+    def refuse(self, node: yaml.Node, cause: str) -> DarkcatError:
+        return DarkcatError(f"{self.source}:{node.start_mark.line + 1}: {cause}")
+
+    def value(self, node: yaml.Node, kind: msgspec.inspect.Type | None, depth: int) -> Any:
+        self.values += 1
+        if depth > MAX_DEPTH or self.values > MAX_VALUES:
+            raise self.refuse(node, f"past the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values, aliases expanded.")
+        if isinstance(kind, msgspec.inspect.UnionType):
+            kind = kind.types[0]
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value(item, getattr(kind, "item_type", None), depth + 1) for item in node.value]
+        if isinstance(node, yaml.MappingNode):
+            return self.mapping(node, kind, depth)
+        return self.scalar(node, kind)
+
+    def mapping(self, node: yaml.MappingNode, kind: msgspec.inspect.Type | None, depth: int) -> dict[str, Any]:
+        fields = {field.encode_name: field.type for field in getattr(kind, "fields", ())}
+        merged: dict[str, Any] = {}
+        own: dict[str, Any] = {}
+        for key, child in node.value:
+            name = str(key.value)
+            if name == "<<":
+                for parent in child.value if isinstance(child, yaml.SequenceNode) else [child]:
+                    if not isinstance(parent, yaml.MappingNode):
+                        raise self.refuse(key, "'<<' takes a mapping.")
+                    merged = self.value(parent, kind, depth + 1) | merged
+            elif name in own:
+                raise self.refuse(key, f"the key '{name}' appears twice. Keep one.")
+            elif fields and name not in fields:
+                raise self.refuse(key, f"unknown key '{name}'. {suggestion(name, list(fields))}")
+            else:
+                own[name] = self.value(child, fields.get(name, getattr(kind, "value_type", None)), depth + 1)
+        return merged | {name: value for name, value in own.items() if value is not None}
+
+    def scalar(self, node: yaml.Node, kind: msgspec.inspect.Type | None) -> Any:
+        text = str(node.value)
+        if node.tag.endswith(":null"):
+            return None
+        if isinstance(kind, msgspec.inspect.LiteralType):
+            if text.lower() not in kind.values:
+                raise self.refuse(node, f"'{text}' is not allowed. {suggestion(text, list(map(str, kind.values)))}")
+            return text.lower()
+        if isinstance(kind, msgspec.inspect.BoolType) and node.tag.endswith(":bool"):
+            return yaml.SafeLoader.bool_values[text.lower()]
+        if isinstance(kind, msgspec.inspect.CollectionType):
+            raise self.refuse(node, f"a list is needed here. Write [{text}].")
+        if isinstance(kind, msgspec.inspect.IntType | msgspec.inspect.FloatType):
+            if not re.fullmatch(r"-?\d[\d_]*(\.\d+)?", text):
+                raise self.refuse(node, f"'{text}' is not a plain number, such as 32000 or 2.5.")
+            return text.replace("_", "")
+        if isinstance(kind, msgspec.inspect.AnyType) and re.search(":(int|float|bool)$", node.tag):
+            return yaml.SafeLoader("").construct_object(node)
+        return text
