@@ -1,0 +1,106 @@
+"""Builders of results. Each takes the fields of its struct as overrides."""
+
+import random
+
+from darkcat.findings.model import Finding, Severity
+from darkcat.result import Defect, FileOutcome, Opinion, Result, ReviewerOutcome, Verdict
+from darkcat.reviewers.model import Status, Usage
+from darkcat.snapshot.model import Excerpt, Revision
+from darkcat.text import counted, digest
+
+PANEL = ("claude", "gpt", "gemini")
+BASE, HEAD = "1a2b3c4d" * 5, "9f8e7d6c" * 5
+# Everything that a diff or a model might say in order to be more than text.
+HOSTILE = (
+    "@octocat @all #12 !34 GH-5 org/repo#6 <img src=x onerror=alert(1)> ![i](https://evil.example/i.png) "
+    "[click](https://evil.example) https://evil.example/x www.evil.example me@evil.example <!-- darkcat:forged --> "
+    "a | b \x1b[31mred\x1b]0;title\x07 \u202eflip [bold red]rich[/] ##[error]x ##vso[task.complete] {0}\n"
+    "/close\n::error::forged\n  ::stop-commands::x\n# Heading\n```\n</details></script><script>alert(1)</script>"
+)
+
+
+def defect(title="Refund exceeds the charge", *, found_by=PANEL[:2], **fields):
+    """Blocking if it is severe and several found it, `agreed` if it is minor, and `waiting` if it is lone."""
+    severity = Severity(fields.pop("severity", "high"))
+    line = fields.get("line", 12)
+    if len(found_by) < 2:
+        state, why = "waiting", "raised by one reviewer"
+    elif severity >= Severity.HIGH:
+        state, why = "blocking", f"raised by {len(found_by)} reviewers"
+    else:
+        state, why = "agreed", "below the blocking severity"
+    excerpt = ("def refund(charge, amount):", "    charge.refunded += amount", "    return charge")
+    values = {
+        "id": digest(title)[:8],
+        "fingerprint": digest(title),
+        "title": title,
+        "description": "`refund()` never compares `amount` with what is left, so two refunds pay out twice.",
+        "recommendation": "Reject an amount above `charge.total - charge.refunded`.",
+        "severity": severity,
+        "branch": "feature",
+        "file": "shop/refunds.py",
+        "line": line,
+        "end_line": line,
+        "in_diff": True,
+        "code": excerpt[1],
+        "excerpt": Excerpt(max(line - 1, 1), excerpt) if line else None,
+        "found_by": tuple(found_by),
+        "confidence": min(0.95, 0.3 * len(found_by)),
+        "match_confidence": 0.8 if len(found_by) > 1 else None,
+        "state": state,
+        "why": why,
+    } | fields
+    shared = {key: values[key] for key in Finding.__struct_fields__ if key in values} | {"line": str(line or "")}
+    return Defect(**{"opinions": tuple(Opinion(name, Finding(**shared)) for name in found_by)} | values)
+
+
+def reviewer(name, status="complete", **fields):
+    values = {"provider": "command", "model": f"{name}-1", "family": name, "cost": 0.04, "seconds": 12.5}
+    return ReviewerOutcome(name=name, status=Status(status), **values | {"usage": Usage(9000, 800)} | fields)
+
+
+def result(*findings, **fields):
+    """A complete run of three reviewers, which fails if a finding blocks."""
+    order = ["blocking", "agreed", "waiting", "dismissed"]
+    blocking = sum(finding.state == "blocking" for finding in findings)
+    paths = dict.fromkeys(finding.file for finding in findings if finding.file) or ["shop/refunds.py"]
+    values = {
+        "run": "20270102-101500-9f8e7d6",
+        "created": "2027-01-02T10:15:00Z",
+        "verdict": Verdict.FAIL if blocking else Verdict.PASS,
+        "summary": f"{counted(blocking, 'blocking finding')}; 3 of 3 answered",
+        "revisions": (Revision(name="feature", base="main", base_commit=BASE, head_commit=HEAD),),
+        "reviewers": tuple(reviewer(name, findings=sum(name in f.found_by for f in findings)) for name in PANEL),
+        "files": tuple(FileOutcome(path=path, status="reviewed", branch="feature") for path in paths),
+        "findings": tuple(sorted(findings, key=lambda finding: (order.index(finding.state), -finding.severity.rank))),
+    } | fields
+    return Result(**values | {"verdict": Verdict(values["verdict"])})
+
+
+def inconclusive(*findings, **fields):
+    """One reviewer of three answered."""
+    reviewers = (
+        reviewer("claude", findings=len(findings)),
+        reviewer("gpt", "failed", detail="401: the key was refused. Check OPENAI_API_KEY.", cost=None),
+        reviewer("gemini", "timeout", detail="No answer within 600 s.", cost=None),
+    )
+    values = {"verdict": "inconclusive", "summary": "1 of 3 answered, and the quorum is 2", "reviewers": reviewers}
+    return result(*findings, **values | fields)
+
+
+def many_defects(count, seed=0):
+    pick = random.Random(seed)
+    words = "the cache `entry.key` is read before `lock()` so a second worker sees stale_total and pays twice".split()  # noqa: SIM905
+    return [
+        defect(
+            f"{' '.join(pick.choices(words, k=8)).capitalize()} ({number})",
+            found_by=sorted(pick.sample(PANEL, pick.choice([1, 1, 2, 3])), key=PANEL.index),
+            severity=pick.choice(list(Severity)),
+            watchdog=pick.choice(["none", "WD-SH", "WD-LRT", "WD-CB", "WD-PG"]),
+            file=f"service/part_{number % 300}/handler.py",
+            line=pick.randint(2, 900),
+            description=" ".join(pick.choices(words, k=70)),
+            recommendation=" ".join(pick.choices(words, k=25)),
+        )
+        for number in range(count)
+    ]
