@@ -1,0 +1,27 @@
+"""Every format is a function of one result. Each is imported only when asked for, to keep start-up short."""
+
+from importlib import import_module
+
+from darkcat.errors import DarkcatError
+from darkcat.report.escape import json_document
+from darkcat.report.screen import stdout_has_colour, stdout_width
+from darkcat.report.terminal import terminal
+from darkcat.result import Result
+
+FORMATS = ("terminal", "json", "markdown", "html", "sarif", "codequality")
+
+
+def check_format(name: str) -> None:
+    if name not in FORMATS:
+        raise DarkcatError(f"There is no format {name!r}. Choose one of: {', '.join(FORMATS)}.")
+
+
+def render(result: Result, format: str, *, run: str = "") -> str:
+    """`terminal` is fitted to stdout. `run` is the run's folder, for suggested commands that its id would not serve."""
+    check_format(format)
+    if format == "terminal":
+        return terminal(result, width=stdout_width(), colour=stdout_has_colour(), run=run)
+    if format == "json":
+        return json_document(result)
+    document: str = getattr(import_module(f"darkcat.report.{format}"), format)(result)
+    return document

@@ -1,0 +1,192 @@
+"""What the formats for people say, as plain text. Each format escapes it in its own way."""
+
+import shlex
+from collections import Counter
+
+from darkcat.findings.model import NO_CATEGORY
+from darkcat.result import Defect, Result, ReviewerOutcome, Verdict
+from darkcat.reviewers.model import Status
+from darkcat.text import counted
+
+SECTIONS = {
+    "blocking": "To fix",
+    "agreed": "Agreed, not blocking",
+    "waiting": "Lone findings",
+    "dismissed": "Dismissed",
+}
+_DECISIONS = {
+    "confirmed": "confirmed",
+    "false": "rejected as false",
+    "wontfix": "marked won't fix",
+    "disputed": "disputed",
+}
+_STANDINGS = {
+    "counts": "",
+    "arrived with the change": ", which does not count because it arrived with the change",
+    "code changed": ", which lapsed because the code changed",
+    "severity rose": ", which lapsed because the severity rose",
+}
+
+
+def sections(result: Result) -> dict[str, list[Defect]]:
+    """The findings in each state that has any, most urgent first."""
+    found = {state: [defect for defect in result.findings if defect.state == state] for state in SECTIONS}
+    return {state: defects for state, defects in found.items() if defects}
+
+
+def location(defect: Defect) -> str:
+    if not defect.file:
+        return "no file"
+    return f"{defect.file}:{defect.line}" if defect.line else defect.file
+
+
+def categories(defect: Defect) -> list[str]:
+    return [category for category in (defect.watchdog, defect.slopodar) if category and category != NO_CATEGORY]
+
+
+def finders(defect: Defect) -> str:
+    if defect.source != "panel" and not defect.found_by:
+        return "found by darkcat" if defect.source == "darkcat" else "recorded by a person"
+    return f"found by {', '.join(defect.found_by)}" + (" (one family)" if defect.one_family else "")
+
+
+def remarks(defect: Defect, *, with_branch: bool = False) -> list[str]:
+    """Who found it, and whatever else changes how far to trust it."""
+    optional = (
+        (with_branch and defect.branch, f"on {defect.branch}"),
+        (defect.side == "old", "in deleted code"),
+        (not defect.anchored, "unanchored: the code is not where it says"),
+        (defect.examined, f"{defect.examined} in cross-examination"),
+        (defect.history == "repeated", "repeated"),
+    )
+    return [finders(defect), *(remark for applies, remark in optional if applies)]
+
+
+def ruling(defect: Defect) -> str:
+    """What a person decided, or nothing."""
+    if not (decided := defect.ruling):
+        return defect.why if defect.state == "dismissed" else ""
+    said = f"{_DECISIONS[decided.verdict].capitalize()} by {decided.by} on {decided.at[:10]}"
+    return said + _STANDINGS[decided.standing] + (f": {decided.reason}" if decided.reason else "")
+
+
+def shorten(text: str, limit: int) -> str:
+    """One line of at most `limit` characters, cut after a sentence or else a word."""
+    text = " ".join(text.split())
+    if len(text) <= limit:
+        return text
+    sentence = text.rfind(". ", limit // 2, limit - 4)
+    word = text.rfind(" ", limit // 2, limit - 3)
+    return text[: sentence + 1 if sentence > 0 else word if word > 0 else limit - 4] + " ..."
+
+
+def code_lines(defect: Defect, most: int, columns: int) -> list[tuple[int, str, bool]]:
+    """The excerpt as (number, text, whether the finding is about this line)."""
+    if not defect.excerpt:
+        return []
+    faulted = range(defect.line, (defect.end_line or defect.line) + 1) if defect.line else range(0)
+    return [
+        (number, text if len(text) <= columns else text[:columns] + " ...", number in faulted)
+        for number, text in enumerate(defect.excerpt.lines[:most], defect.excerpt.first_line)
+    ]
+
+
+def money(usd: float | None) -> str:
+    if usd is None:
+        return "unknown"
+    return f"{usd:.4f} USD" if 0 < usd < 0.01 else f"{usd:,.2f} USD"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.1f} min"
+
+
+def status(reviewer: ReviewerOutcome) -> str:
+    return reviewer.status.replace("_", " ") + (" (cached)" if reviewer.cached else "")
+
+
+def findings(reviewer: ReviewerOutcome) -> str:
+    """A reviewer that failed has no count, since "0 findings" would read as approval."""
+    answered = reviewer.findings or reviewer.status == Status.COMPLETE
+    return counted(reviewer.findings, "finding") if answered else "no review"
+
+
+def total_cost(result: Result) -> str:
+    known = [reviewer.cost for reviewer in result.reviewers if reviewer.cost is not None]
+    if len(known) == len(result.reviewers):
+        return money(sum(known))
+    return f"at least {money(sum(known))}" if any(known) else money(None)
+
+
+def left_out(result: Result, file_status: str) -> dict[str, list[str]]:
+    """The paths of the `skipped` or `unreviewed` files, by reason."""
+    paths: dict[str, list[str]] = {}
+    for file in result.files:
+        if file.status == file_status:
+            branch = f" (on {file.branch})" if len(result.revisions) > 1 else ""
+            paths.setdefault(file.reason or file_status, []).append(file.path + branch)
+    return paths
+
+
+def scope(result: Result) -> list[str]:
+    """What was reviewed: the commits, the file count, and this round's place among the others."""
+    lines = []
+    for revision in result.revisions:
+        base = f"{revision.base} {revision.base_commit[:10]}".strip()
+        head = f"{revision.name} {revision.head_commit[:10]}".strip()
+        lines.append(f"Base {base}, head {head}" if base else f"Change: {head}")
+    files = Counter(file.status for file in result.files)
+    parts = [f"{files[name]:,} {name}" for name in ("reviewed", "skipped", "unreviewed") if files[name]]
+    lines.append(counted(len(result.files), "file") + (f": {', '.join(parts)}" if parts else ""))
+    history = result.history
+    spend = f"; {money(history.spend)} known over all rounds" if history.round > 1 else ""
+    lines.append(f"Round {history.round}: cost {total_cost(result)}{spend}")
+    if history.previous_run:
+        moved = ", ".join(f"{count:,} {name}" for name, count in progress(result).items())
+        lines.append(f"Since the last round: {moved}")
+    return lines
+
+
+def progress(result: Result) -> dict[str, int]:
+    seen = Counter(defect.history for defect in result.findings)
+    return {"new": seen["new"], "repeated": seen["repeated"], "fixed": len(result.history.fixed)}
+
+
+def measures(result: Result) -> dict[str, str]:
+    """Convergence, marginal value and severity calibration. Empty unless there are reviews and findings to compare."""
+    if not result.metrics:
+        return {}
+    rate = result.metrics["convergence_rate"]
+    total, reviews = rate["total_unique_findings"], rate["n_reviews"]
+    if reviews < 2 or not total:
+        return {}
+    shared = total - rate["single_model"]
+    everyone = f", {rate['converged_all']:,} by all {reviews}" if reviews > 2 else ""
+    means = result.metrics["marginal_value"]["model_means"].values()
+    added = ", ".join(f"{mean['model']} {mean['mean_new_unique']:.1f}" for mean in means)
+    share = f"{shared:,} of {counted(total, 'finding')} ({shared / total:.0%})"
+    lines = {
+        "Convergence": f"{share} raised by two or more{everyone}",
+        "Marginal value": f"{added} (new findings that each adds, on average)",
+    }
+    if gaps := [row["max_delta"] for row in result.metrics["severity_calibration"]]:
+        widest = f"; at most {counted(max(gaps), 'level')} apart" if any(gaps) else ""
+        lines["Severity calibration"] = f"the same on {gaps.count(0):,} of {len(gaps):,} shared{widest}"
+    return lines
+
+
+def next_steps(result: Result, run: str = "") -> dict[str, str]:
+    """What to do now, each with its command. `run` is the run's folder, where its id would not find it."""
+    run = shlex.quote(run or result.run)
+    found = sections(result)
+    steps = {}
+    unfinished = any(reviewer.status != Status.COMPLETE for reviewer in result.reviewers)
+    if unfinished and result.verdict == Verdict.INCONCLUSIVE:
+        steps["Ask again for the missing reviews"] = f"darkcat review --resume {run}"
+    if "blocking" in found:
+        steps["Fix what blocks and review again, or dismiss a false alarm"] = f"darkcat adjudicate {run}"
+    elif "waiting" in found:
+        steps["Decide the lone findings"] = f"darkcat adjudicate {run}"
+    if found:
+        steps["Read every finding beside its code"] = f"darkcat report {run} --format html > review.html"
+    return steps
