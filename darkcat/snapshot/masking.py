@@ -1,0 +1,109 @@
+"""Finding secrets in text, and replacing each with a marker."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from msgspec import Struct
+
+from darkcat.snapshot.masking_files import is_secret_file, syntax_of
+from darkcat.snapshot.masking_keys import private_keys
+from darkcat.snapshot.masking_names import named_secrets, placed_secrets
+from darkcat.snapshot.masking_values import MARKER_PREFIX, Span, is_random
+from darkcat.snapshot.masking_vendors import catalogued_keys, could_be_key, long_words, vendor_keys
+
+__all__ = ["MARKER_PREFIX", "Secret", "find_secrets", "is_secret_file", "mask"]
+
+_STRIDE = 4
+_PROBE = 3
+
+
+class Secret(Struct, frozen=True):
+    """A value at `text[start:end]`, all on one line."""
+
+    start: int
+    end: int
+    line: int
+    kind: str
+    certain: bool
+    """Sure enough to block a merge."""
+
+
+def mask(text: str, path: str = "") -> str:
+    parts = []
+    done = 0
+    for secret in find_secrets(text, path):
+        parts += [text[done : secret.start], f"{MARKER_PREFIX}{secret.kind}]"]
+        done = secret.end
+    return "".join([*parts, text[done:]])
+
+
+def find_secrets(text: str, path: str = "") -> list[Secret]:
+    """The secrets in order, none overlapping. `path` tells whether a value without quotes is a literal."""
+    spans = _spans(text, path)
+    secrets = []
+    line, counted = 1, 0
+    for span in _merged([*spans, *_repeats(text, spans)]):
+        line += text.count("\n", counted, span.start)
+        counted = span.start
+        secrets.append(Secret(span.start, span.end, line, span.kind, span.certain))
+    return secrets
+
+
+def _spans(text: str, path: str) -> list[Span]:
+    # One byte a character, so that offsets carry over.
+    narrow = text.encode("ascii", "replace")
+    lower = narrow.lower().decode()
+    words = long_words(text, narrow)
+    formats = [*private_keys(text), *vendor_keys(text, words)]
+    if any(could_be_key(word) for word in _unexplained(words, _merged(formats))):
+        formats += catalogued_keys(narrow)
+    return _merged([*formats, *placed_secrets(text, lower), *named_secrets(text, lower, syntax_of(path))])
+
+
+def _unexplained(words: list[tuple[int, str]], spans: list[Span]) -> Iterator[str]:
+    ahead = spans[::-1]
+    for start, word in words:
+        while ahead and ahead[-1].end <= start:
+            ahead.pop()
+        if not ahead or ahead[-1].start >= start + len(word):
+            yield word
+
+
+def _merged(spans: Iterable[Span]) -> list[Span]:
+    """Join spans that overlap. Of two that start together, the one listed first is the better judge."""
+    merged: list[Span] = []
+    for span in sorted(spans, key=lambda span: span.start):
+        if merged and span.start < merged[-1].end:
+            first = merged.pop()
+            judge = span if span.certain and not first.certain and span.start > first.start else first
+            span = Span(first.start, max(first.end, span.end), judge.kind, judge.certain)
+        merged.append(span)
+    return merged
+
+
+def _repeats(text: str, spans: list[Span]) -> Iterator[Span]:
+    """Other places where a found value stands. Probing at a stride keeps this one pass, however many values there are."""
+    values = {text[span.start : span.end]: span for span in spans if span.end - span.start >= _STRIDE + _PROBE - 1}
+    if not values:
+        return
+    probes = defaultdict(set)
+    for value in values:
+        for offset in range(_STRIDE):
+            probes[value[offset : offset + _PROBE]].add((offset, len(value)))
+    for at in range(0, len(text), _STRIDE):
+        for offset, length in probes.get(text[at : at + _PROBE], ()):
+            start, end = at - offset, at - offset + length
+            span = values.get(text[start:end]) if start >= 0 and end <= len(text) else None
+            if span and (span.certain or _is_repeat(text, start, end)):
+                yield Span(start, end, span.kind, span.certain)
+
+
+def _is_repeat(text: str, start: int, end: int) -> bool:
+    """A weak password can also be a word of the program, and `password = "verify"` must not hide the calls to verify."""
+    value, before, after = text[start:end], text[max(0, start - 1) : start], text[end : end + 2]
+    if is_random(value):
+        return True
+    if re.fullmatch(r"[A-Za-z_.-]+|[0-9.]+", value):
+        return len(value) >= 10 and before in ("'", '"') and after.startswith(before)
+    return not re.match(r"[\w.]", before) and not re.match(r"[\w(\[]|\.\w", after)

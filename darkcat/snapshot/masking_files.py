@@ -1,0 +1,49 @@
+"""What a file's name says about the secrets in it."""
+
+from typing import Literal
+
+Syntax = Literal["code", "config", "prose"]
+
+_TEMPLATE_WORDS = {"example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"}
+_ENV_STAGES = {"local", "dev", "development", "test", "testing", "stage", "staging", "prod", "production", "ci", "qa"}
+_ENV_COPIES = {"bak", "backup", "old", "orig", "save", "secret", "secrets", "private", "preview", "uat", "docker"}
+_KEY_SUFFIXES = {"pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "keytab", "tfstate"}
+_SSH_KEYS = {"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk"}
+_STORES = (
+    *("/.netrc", "/_netrc", "/.pgpass", "/.pypirc", "/.git-credentials", "/.htpasswd", "/.vault-token", "/.s3cfg"),
+    *("/.aws/credentials", "/.docker/config.json", "/.dockercfg", "/.kube/config", "/.gem/credentials"),
+    *("/.cargo/credentials.toml", "/application_default_credentials.json", "/.credentials.json", ".tfstate.backup"),
+)
+_CONFIG_WORDS = {
+    *("env", "envrc", "ini", "cfg", "conf", "cnf", "config", "properties", "yaml", "yml", "xml", "npmrc", "service"),
+    *("sh", "bash", "zsh", "bashrc", "zshrc", "profile", "bat", "cmd", "dockerfile", "containerfile", "makefile"),
+}
+_PROSE_SUFFIXES = {"", "md", "rst", "txt", "adoc", "log", "diff", "patch"}
+
+
+def is_secret_file(path: str) -> bool:
+    """Whether a file exists to hold secrets, and so is never sent.
+
+    The endings are listed, not guessed, or a change could keep code from review by calling it `.env.py`.
+    """
+    words = _words(path)
+    if _TEMPLATE_WORDS.intersection(words):
+        return False
+    if "env" in words[1:]:
+        return set(words[words.index("env", 1) + 1 :]) <= _ENV_STAGES | _ENV_COPIES
+    return (
+        (len(words) > 1 and words[-1] in _KEY_SUFFIXES)
+        or ".".join(words) in _SSH_KEYS
+        or f"/{path.lower()}".endswith(_STORES)
+    )
+
+
+def syntax_of(path: str) -> Syntax:
+    words = [word for word in _words(path) if word not in _TEMPLATE_WORDS] or [""]
+    if words[-1] in _CONFIG_WORDS or words[0] == "dockerfile" or is_secret_file(".".join(words)):
+        return "config"
+    return "prose" if len(words) == 1 or words[-1] in _PROSE_SUFFIXES else "code"
+
+
+def _words(path: str) -> list[str]:
+    return path.rpartition("/")[2].lower().split(".")

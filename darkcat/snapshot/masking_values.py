@@ -1,0 +1,77 @@
+"""What a secret is, and telling one from a name, a placeholder or a piece of code.
+
+Patterns in the masking modules stay strings until they are used, since compiling them all would slow every start.
+"""
+
+import re
+
+from msgspec import Struct
+
+MARKER_PREFIX = "[MASKED:"
+
+# Where words and numbers would not change as they do here: digit to letter, a stray capital, a heap of consonants.
+_JOLT = r"[0-9](?=[A-Za-z])|[A-Za-z](?=[0-9])|[a-z](?=[A-Z](?![a-z]{2}))|[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]{4}"
+_JOLTS_PER_CHARACTER = 0.2
+_SAMPLE_LENGTH = 200
+_CODE = (
+    r"\$[{(]|^\$[A-Za-z_]+\d?(?![\w!@#%^&*])|^\$[A-Z_][A-Z0-9_]*$|^\$\d|\{\{|\{%|<%|#\{|\{[\w.:!\[\]]*\}|`|^%\w+%$"
+    r"|%\(\w+\)|^%\w$|[:=_-]%[sdv]|[A-Za-z_]{4}[(\[].*[)\]]|\w\(\)|^[+.,)].*[+.,(]$|^[<\[({@].*[>\])}@]$|^__\w+__$"
+    r"|://|^(?:\.{0,2}|~)/[a-z_.-]+(?:/|$)|\.(?:pem|key|json|txt|ya?ml|crt|p12|py|js|html)$|^\\[a-z]"
+)
+_PLACEHOLDER = (
+    r"xxxx|\*\*\*|\.\.\.|…|(?<![a-z0-9])(?:your|insert|replace|todo)[_ -]|[_ -]here$|change[_-]?(?:me|this|it)"
+    r"|placeholder|redacted|^(?:test|testing|example|dummy|fake|sample|mock)(?:$|[_-][a-z_-]*$)"
+)
+_NOT_VALUES = frozenset(
+    {"true", "false", "none", "null", "undefined", "string", "required", "optional", "default", "unset", "empty"}
+    | {"pass", "passwd", "password", "secret", "token", "inherit", "read", "write", "hidden", "unused", "text", "bool"}
+)
+_MADE_UP = r"example|sample|dummy|fake|test[_-]|abcdef|123456|(.)\1{7}"
+
+
+class Span(Struct, frozen=True):
+    """Where one rule saw a secret's value."""
+
+    start: int
+    end: int
+    kind: str
+    certain: bool
+
+
+def is_random(value: str) -> bool:
+    sample = value[:_SAMPLE_LENGTH]
+    return (
+        len(sample) >= 16
+        and len(set(sample)) >= 10
+        and len(re.findall(_JOLT, sample)) >= _JOLTS_PER_CHARACTER * sum(map(str.isalnum, sample))
+    )
+
+
+def is_hash_or_uuid(value: str) -> bool:
+    return not value.strip("0123456789abcdefABCDEF-")
+
+
+def is_placeholder(value: str) -> bool:
+    return bool(re.search(_PLACEHOLDER, value[:_SAMPLE_LENGTH].lower()))
+
+
+def is_made_up(value: str) -> bool:
+    """Whether a value has the marks of a key that was typed for a manual or a test."""
+    return len(set(value)) < 10 or bool(re.search(_MADE_UP, value[:_SAMPLE_LENGTH].lower()))
+
+
+def is_literal(value: str) -> bool:
+    """Whether a value stands for itself: no reference, template, path, placeholder or expression."""
+    return (
+        len(value) >= 4
+        and MARKER_PREFIX not in value
+        and value.lower() not in _NOT_VALUES
+        and any(map(str.isalnum, value))
+        and not is_placeholder(value)
+        and not re.search(_CODE, value[:_SAMPLE_LENGTH])
+        and (len(value) <= _SAMPLE_LENGTH or bool(re.fullmatch(r"[\w+/=.%~-]+", value)))
+    )
+
+
+def mixes_letters_and_digits(value: str) -> bool:
+    return any(map(str.isdigit, value)) and any(map(str.isalpha, value))
