@@ -1,0 +1,99 @@
+"""The Markdown side of a reply: its fenced blocks, without the model's thinking."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, structs
+
+from darkcat.findings.limits import check_size
+from darkcat.text import visible
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
+
+_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+# What YAML would refuse, or take for a line break where Markdown sees none.
+_UNREADABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
+_NO_BREAK_INDENT = re.compile("^ *\xa0[ \xa0]*", re.MULTILINE)
+_THINK = "(?:think|thinking|thought|reasoning)"
+_LEADING_THOUGHT = re.compile(rf"\s*<({_THINK})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
+_THOUGHT_TAG = re.compile(rf"^(<{_THINK}>)|^</{_THINK}>|</{_THINK}>$", re.MULTILINE | re.IGNORECASE)
+
+
+class Block(Struct, frozen=True, kw_only=True):
+    text: str
+    line: int
+    """The number, in the reply, of the first line of `text`."""
+    language: str = ""
+    fenced: bool = True
+    closed: bool = True
+    quoted: bool = False
+
+    def line_at(self, offset: int) -> int:
+        return self.line + self.text.count("\n", 0, offset)
+
+
+def readable(reply: str) -> str:
+    """The reply without colours, control characters or opening thoughts. Every line keeps its number."""
+    check_size(len(reply))
+    text = _COLOUR.sub("", reply.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    check_size(len(text), text.count("\n"))
+    text = _UNREADABLE.sub(lambda found: visible(found[0]).strip("\ufffe\uffff"), text)
+    if "\xa0" in text:
+        # Chat windows indent with no-break spaces.
+        text = _NO_BREAK_INDENT.sub(lambda found: " " * len(found[0]), text)
+    # Thoughts are cut before parsing, because a fence left open in them would swallow the answer.
+    if thought := _LEADING_THOUGHT.match(text):
+        return "\n" * thought[0].count("\n") + text[thought.end() :]
+    return text
+
+
+def fenced_blocks(text: str) -> list[Block]:
+    return [inner for block in _blocks(text, 1) for inner in _unwrapped(block)]
+
+
+def _unwrapped(block: Block) -> Iterator[Block]:
+    """Some models wrap their whole reply in a `markdown` fence, whose end then closes the inner block too."""
+    inner_blocks = _blocks(block.text, block.line) if block.language in ("markdown", "md") else []
+    for inner in inner_blocks or [block]:
+        yield structs.replace(inner, closed=inner.closed or block.closed, quoted=inner.quoted or block.quoted)
+
+
+def _blocks(text: str, first_line: int) -> list[Block]:
+    blocks: list[Block] = []
+    thinking_from: int | None = None
+    quotes = 0
+    for token in _markdown().parse(text + "\n"):
+        if token.type == "fence":
+            blocks.append(_block(token, first_line, quoted=quotes > 0))
+        elif token.tag == "blockquote":
+            quotes += token.nesting
+        elif token.type == "inline":
+            for tag in _THOUGHT_TAG.finditer(token.content):
+                if not tag[1]:
+                    # Some servers send only the closing tag: then all before it was thought.
+                    del blocks[thinking_from or 0 :]
+                thinking_from = len(blocks) if tag[1] else None
+    return blocks[:thinking_from]
+
+
+def _block(token: "Token", first_line: int, *, quoted: bool) -> Block:
+    opening, end = token.map or (0, 0)
+    return Block(
+        text=token.content,
+        line=first_line + opening + 1,
+        language=token.info.strip().lower().partition(" ")[0],
+        closed=end - opening - token.content.count("\n") == 2,
+        quoted=quoted,
+    )
+
+
+@cache
+def _markdown() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # With HTML off, a fence straight after a tag such as <details> is still a fence.
+    return MarkdownIt("commonmark", {"html": False}).disable(["inline", "text_join", "reference", "lheading"])
