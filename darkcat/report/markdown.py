@@ -118,7 +118,7 @@ def _coverage(result: Result) -> Iterator[Part]:
         yield _heading("Warnings", len(result.warnings))
         yield from (Part(Rank.GAP, f"- {inline(warning)}") for warning in result.warnings)
     for status, heading, rank in (("unreviewed", "Not reviewed", Rank.GAP), ("skipped", "Skipped", Rank.DISMISSED)):
-        if reasons := words.left_out(result, status):
+        if reasons := words.paths_by_reason(result, status):
             yield _heading(heading, sum(map(len, reasons.values())))
             for reason, paths in reasons.items():
                 yield from (Part(rank, f"- {code(path)}: {inline(reason)}") for path in paths)

@@ -93,7 +93,7 @@ def _reviewers(screen: Screen, result: Result) -> None:
 
 def _files(screen: Screen, result: Result) -> None:
     for status, heading, limit in (("unreviewed", "Not reviewed", None), ("skipped", "Skipped", _LISTED)):
-        if reasons := words.left_out(result, status):
+        if reasons := words.paths_by_reason(result, status):
             screen.heading(f"{heading} ({sum(map(len, reasons.values())):,})")
             for reason, paths in reasons.items():
                 screen.write(f"{reason}:", indent=2)

@@ -118,8 +118,8 @@ def total_cost(result: Result) -> str:
     return f"at least {money(sum(known))}" if any(known) else money(None)
 
 
-def left_out(result: Result, file_status: str) -> dict[str, list[str]]:
-    """The paths of the `skipped` or `unreviewed` files, by reason."""
+def paths_by_reason(result: Result, file_status: str) -> dict[str, list[str]]:
+    """The paths of the files that have this status."""
     paths: dict[str, list[str]] = {}
     for file in result.files:
         if file.status == file_status:

@@ -2,11 +2,26 @@
 
 import random
 
-from darkcat.findings.model import Finding, Severity
-from darkcat.result import Defect, FileOutcome, Opinion, Result, ReviewerOutcome, Verdict
+from msgspec.structs import replace
+
+from darkcat.findings.model import Finding, Review, Severity
+from darkcat.result import (
+    Defect,
+    Examination,
+    FileOutcome,
+    FixedDefect,
+    History,
+    Opinion,
+    Result,
+    ReviewerOutcome,
+    Ruling,
+    Verdict,
+)
 from darkcat.reviewers.model import Status, Usage
 from darkcat.snapshot.model import Excerpt, Revision
 from darkcat.text import counted, digest
+from darkcat.triangulate.metrics import compute_metrics
+from darkcat.triangulate.model import Group, Matching, Member
 
 PANEL = ("claude", "gpt", "gemini")
 BASE, HEAD = "1a2b3c4d" * 5, "9f8e7d6c" * 5
@@ -86,6 +101,58 @@ def inconclusive(*findings, **fields):
     )
     values = {"verdict": "inconclusive", "summary": "1 of 3 answered, and the quorum is 2", "reviewers": reviewers}
     return result(*findings, **values | fields)
+
+
+def measured(result):
+    """The result with the metrics of its own opinions."""
+    names = [reviewer.name for reviewer in result.reviewers]
+    said, groups = {name: [] for name in names}, []
+    for defect in result.findings:
+        members = [Member(names.index(o.reviewer), len(said[o.reviewer]), o.finding) for o in defect.opinions]
+        groups += [Group(tuple(members), defect.match_confidence)] if members else []
+        for opinion in defect.opinions:
+            said[opinion.reviewer].append(opinion.finding)
+    reviews = [Review(model=name, findings=tuple(findings)) for name, findings in said.items()]
+    return replace(result, metrics=compute_metrics(reviews, Matching(tuple(groups), 0.6)))
+
+
+def second_round():
+    """A run that has something for every section of a report."""
+    dismissal = Ruling(verdict="false", by="Tester", at="2027-01-01T09:00:00Z", reason="The caller holds the lock.")
+    findings = (
+        defect(found_by=PANEL, severity="critical", watchdog="WD-PG", history="repeated"),
+        defect("Retry log omits the charge", severity="low", file="shop/log.py", line=7, slopodar="phantom-ledger"),
+        defect("Rounding drops a cent", found_by=["gemini"], file="shop/money.py", line=40, watchdog="WD-TDF"),
+        defect("Counter is not locked", found_by=["gpt"], state="dismissed", decision="false", ruling=dismissal),
+    )
+    files = (*result(*findings).files, FileOutcome(path="uv.lock", status="skipped", reason="lock file"))
+    fixed = (FixedDefect("Currency is ignored", "shop/money.py", Severity.HIGH),)
+    history = History(round=2, spend=0.31, previous_run="20270101-090000-1a2b3c4", fixed=fixed)
+    return measured(result(*findings, files=files, history=history, warnings=("The change edits .darkcat.yaml.",)))
+
+
+def saturated(text=HOSTILE):
+    """A run with `text` in every field that a diff, a model or a ledger can fill."""
+    words = dict.fromkeys(("description", "recommendation", "file", "branch", "why", "watchdog", "code"), text) | {
+        "excerpt": Excerpt(11, tuple(text.split("\n"))),
+        "examinations": (Examination(reviewer=text, answer="unsure", reason=text, quote=text),),
+        "ruling": Ruling(verdict="false", by=text, at=text, reason=text),
+    }
+    states = ("blocking", "agreed", "waiting", "dismissed")
+    return measured(
+        result(
+            *(
+                defect(text, found_by=[text, "gpt"], state=state, id=state, fingerprint=state, **words)
+                for state in states
+            ),
+            summary=text,
+            reviewers=(reviewer(text, "partial", detail=text, findings=4), reviewer("gpt", findings=4)),
+            revisions=(Revision(name=text, base=text),) * 2,
+            files=tuple(FileOutcome(path=text, status=status, reason=text) for status in ("skipped", "unreviewed")),
+            history=History(round=2, previous_run="earlier", fixed=(FixedDefect(text, text, Severity.LOW),)),
+            warnings=(text,),
+        )
+    )
 
 
 def many_defects(count, seed=0):
