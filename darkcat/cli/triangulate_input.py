@@ -1,0 +1,112 @@
+"""What the arguments of a `triangulate` command name: review files, folders of them, or a run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from darkcat.errors import DarkcatError
+from darkcat.findings.files import exported_reviews, load_reviews, refuse_repeats, review_files
+from darkcat.findings.model import Review
+from darkcat.report.triangulation_data import Triangulation
+from darkcat.text import counted
+from darkcat.triangulate.delta import Delta, delta, in_files
+from darkcat.triangulate.matching import DEFAULT_THRESHOLD, match
+
+
+class Loaded(Struct, frozen=True, kw_only=True):
+    triangulation: Triangulation
+    sources: list[str]
+    """Where each review came from."""
+    warnings: list[str]
+    complete: bool
+    reviewed_files: list[str]
+    files: Sequence[Path] = ()
+    run: str = ""
+
+
+def load(arguments: Sequence[str], threshold: float = DEFAULT_THRESHOLD, similarity: str = "words") -> Loaded:
+    if not 0 <= threshold <= 1:
+        raise DarkcatError(f"--match-threshold must be from 0 to 1, not {threshold}.")
+    runs = [argument for argument in arguments if _is_run(argument)]
+    if runs and len(arguments) > 1:
+        raise DarkcatError(f"{runs[0]} is a run. Give one run alone, or review files.")
+    if runs or not arguments:
+        return _load_run(runs[0] if runs else None, threshold, similarity)
+    files = [file for argument in arguments for file in review_files(Path(argument))]
+    reviews = load_reviews(files)
+    sources = list(map(str, files))
+    return Loaded(
+        triangulation=Triangulation(reviews, match(reviews, threshold=threshold, similarity=similarity), similarity),
+        sources=sources,
+        warnings=problem_lines(reviews, sources) + _copies(reviews, sources),
+        complete=not any(review.partial for review in reviews),
+        # A review file shows that a file was looked at only by faulting it.
+        reviewed_files=[finding.file for review in reviews for finding in review.findings if finding.file],
+        files=files,
+    )
+
+
+def compare(before: str, after: str) -> tuple[Delta, list[Loaded]]:
+    old, new = sides = [load([before]), load([after])]
+    refuse_repeats([*old.files, *new.files])
+    if old.run and new.run:
+        from darkcat import api
+
+        return api.run_delta(before, after), sides
+    # Any finding could be the one that a partial review lost.
+    settled = in_files(new.reviewed_files if new.complete else ())
+    change = delta(old.triangulation.matching.groups, new.triangulation.matching.groups, settled)
+    if change.unverified:
+        count = counted(len(change.unverified), "finding")
+        new.warnings.append(f"Unverified: {count}. Nothing in {after} shows a complete review of the same file.")
+    return change, sides
+
+
+def _is_run(argument: str) -> bool:
+    path = Path(argument)
+    if exported_reviews(path) or (path.exists() and not path.is_dir()):
+        return False
+    from darkcat import api
+
+    return api.is_run(argument)
+
+
+def _load_run(run: str | None, threshold: float, similarity: str) -> Loaded:
+    from darkcat import api
+
+    result = api.load_run(run)
+    reviews, matching, decisions = api.load_groups(run)
+    if not reviews:
+        raise DarkcatError(f"Run {result.run} has no review that could be read: {result.summary}.")
+    sources = [review.model for review in reviews]
+    unfinished = [f"{one.name}: {one.status}. {one.detail}" for one in result.reviewers if one.status != "complete"]
+    warnings = problem_lines(reviews, sources) + unfinished
+    if (threshold, similarity) != (matching.threshold, "words"):
+        matching, decisions = match(reviews, threshold=threshold, similarity=similarity), {}
+        warnings.append("The run is matched afresh, without people's merges, splits and decisions.")
+    return Loaded(
+        triangulation=Triangulation(reviews, matching, similarity, decisions),
+        sources=sources,
+        warnings=warnings,
+        complete=not unfinished and not any(review.partial for review in reviews),
+        reviewed_files=[file.path for file in result.files if file.status == "reviewed"],
+        run=result.run,
+    )
+
+
+def problem_lines(reviews: Sequence[Review], sources: Sequence[str]) -> list[str]:
+    return [
+        f"{source}:{problem.line}: {'partial' if problem.lost else 'note'}: {' '.join(problem.cause.split())}"
+        for review, source in zip(reviews, sources, strict=True)
+        for problem in review.problems
+    ]
+
+
+def _copies(reviews: Sequence[Review], sources: Sequence[str]) -> list[str]:
+    first_source: dict[Review, str] = {}
+    return [
+        f"{source}: note: this is a copy of {first_source[review]}, so their agreement means nothing."
+        for review, source in zip(reviews, sources, strict=True)
+        if review.findings and first_source.setdefault(review, source) != source
+    ]
