@@ -1,0 +1,71 @@
+"""`darkcat publish`: put a stored run on a pull or merge request."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from darkcat.publish.host import Host
+
+app = typer.Typer(
+    name="publish",
+    help="Comment on a pull or merge request.\n\nExits 0 whatever the verdict, and 2 on an error.",
+    no_args_is_help=True,
+)
+
+Run = Annotated[str | None, typer.Argument(help="A run's id or folder. Default: the latest run.")]
+
+
+@app.command("github")
+def github(
+    run: Run = None,
+    repo: Annotated[str | None, typer.Option(metavar="OWNER/NAME", help="Default: GITHUB_REPOSITORY.")] = None,
+    pr: Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: the workflow's pull request.")] = None,
+    api_url: Annotated[
+        str | None, typer.Option(metavar="URL", help="Default: GITHUB_API_URL, or github.com's.")
+    ] = None,
+) -> None:
+    """Comment on a GitHub pull request, with GITHUB_TOKEN or GH_TOKEN.
+
+    With a token that cannot write, the result goes to the job summary and annotations.
+    """
+    from darkcat.publish import environment
+
+    _publish(run, lambda: environment.github(api_url, repo, pr))
+
+
+@app.command("gitlab")
+def gitlab(
+    run: Run = None,
+    project: Annotated[
+        str | None, typer.Option(metavar="PATH", help="GROUP/NAME or a number. Default: the merge request's project.")
+    ] = None,
+    mr: Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: CI_MERGE_REQUEST_IID.")] = None,
+    api_url: Annotated[str | None, typer.Option(metavar="URL", help="Default: CI_API_V4_URL, or gitlab.com's.")] = None,
+) -> None:
+    """Comment on a GitLab merge request, with GITLAB_TOKEN.
+
+    With a token that cannot write, the result goes to the job's log.
+    """
+    from darkcat.publish import environment
+
+    _publish(run, lambda: environment.gitlab(api_url, project, mr))
+
+
+def _publish(run: str | None, find_host: Callable[[], "Host"]) -> None:
+    from darkcat.api import load_run
+    from darkcat.cli.output import emit, note
+    from darkcat.publish.comments import publish
+    from darkcat.publish.fallback import show_in_job
+    from darkcat.publish.http import CannotWrite
+
+    result = load_run(run)
+    try:
+        host = find_host()
+        with closing(host.api):
+            emit(publish(result, host))
+    except CannotWrite as error:
+        note(f"darkcat: cannot comment, so the result is shown here instead. {error}")
+        emit(show_in_job(result))
