@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from darkcat.snapshot.masking_files import is_secret_file, syntax_of
 from darkcat.snapshot.masking_keys import private_keys
-from darkcat.snapshot.masking_names import named_secrets, placed_secrets
-from darkcat.snapshot.masking_values import MARKER_PREFIX, Span, is_random
+from darkcat.snapshot.masking_names import named_secrets
+from darkcat.snapshot.masking_places import placed_secrets
+from darkcat.snapshot.masking_values import MARKER_PREFIX, Span, is_one_token, is_random
 from darkcat.snapshot.masking_vendors import catalogued_keys, could_be_key, long_words, vendor_keys
 
 __all__ = ["MARKER_PREFIX", "Secret", "find_secrets", "is_secret_file", "mask"]
@@ -43,7 +44,7 @@ def find_secrets(text: str, path: str = "") -> list[Secret]:
     spans = _spans(text, path)
     secrets = []
     line, counted = 1, 0
-    for span in _merged([*spans, *_repeats(text, spans)]):
+    for span in _merged([*spans, *_repeats(text, path, spans)]):
         line += text.count("\n", counted, span.start)
         counted = span.start
         secrets.append(Secret(span.start, span.end, line, span.kind, span.certain))
@@ -56,9 +57,11 @@ def _spans(text: str, path: str) -> list[Span]:
     lower = narrow.lower().decode()
     words = long_words(text, narrow)
     formats = [*private_keys(text), *vendor_keys(text, words)]
-    if any(could_be_key(word) for word in _unexplained(words, _merged(formats))):
+    placed = [*placed_secrets(text, lower), *named_secrets(text, lower, syntax_of(path))]
+    settled = _merged([*formats, *(span for span in placed if span.certain)])
+    if any(map(could_be_key, _unexplained(words, settled))):
         formats += catalogued_keys(narrow)
-    return _merged([*formats, *placed_secrets(text, lower), *named_secrets(text, lower, syntax_of(path))])
+    return _merged([*formats, *placed])
 
 
 def _unexplained(words: list[tuple[int, str]], spans: list[Span]) -> Iterator[str]:
@@ -82,8 +85,8 @@ def _merged(spans: Iterable[Span]) -> list[Span]:
     return merged
 
 
-def _repeats(text: str, spans: list[Span]) -> Iterator[Span]:
-    """Other places where a found value stands. Probing at a stride keeps this one pass, however many values there are."""
+def _repeats(text: str, path: str, spans: list[Span]) -> Iterator[Span]:
+    """Other places where a found value stands. Probing at a stride takes one pass, however many values there are."""
     values = {text[span.start : span.end]: span for span in spans if span.end - span.start >= _STRIDE + _PROBE - 1}
     if not values:
         return
@@ -95,15 +98,17 @@ def _repeats(text: str, spans: list[Span]) -> Iterator[Span]:
         for offset, length in probes.get(text[at : at + _PROBE], ()):
             start, end = at - offset, at - offset + length
             span = values.get(text[start:end]) if start >= 0 and end <= len(text) else None
-            if span and (span.certain or _is_repeat(text, start, end)):
+            if span and _is_repeat(text, start, end, path):
                 yield Span(start, end, span.kind, span.certain)
 
 
-def _is_repeat(text: str, start: int, end: int) -> bool:
-    """A weak password can also be a word of the program, and `password = "verify"` must not hide the calls to verify."""
+def _is_repeat(text: str, start: int, end: int, path: str) -> bool:
+    """A password can also be a piece of the program, and `password = "verify"` must not hide the calls to verify."""
     value, before, after = text[start:end], text[max(0, start - 1) : start], text[end : end + 2]
-    if is_random(value):
+    quoted = before in ("'", '"', "`") and after.startswith(before)
+    if is_random(value) and is_one_token(value):
         return True
     if re.fullmatch(r"[A-Za-z_.-]+|[0-9.]+", value):
-        return len(value) >= 10 and before in ("'", '"') and after.startswith(before)
-    return not re.match(r"[\w.]", before) and not re.match(r"[\w(\[]|\.\w", after)
+        return quoted and len(value) >= 10
+    could_be_statement = bool(path) and bool(re.search(r"[=;&|<>(\[]", value))
+    return quoted or not (could_be_statement or re.match(r"[\w.]", before) or re.match(r"[\w(\[]|\.\w", after))

@@ -1,12 +1,14 @@
 """What a file's name says about the secrets in it."""
 
+import re
 from typing import Literal
 
 Syntax = Literal["code", "config", "prose"]
 
-_TEMPLATE_WORDS = {"example", "sample", "template", "tmpl", "tpl", "dist", "defaults", "schema"}
+_TEMPLATE_WORDS = {"example", "sample", "template", "tmpl", "tpl", "dist", "examples", "defaults", "schema"}
 _ENV_STAGES = {"local", "dev", "development", "test", "testing", "stage", "staging", "prod", "production", "ci", "qa"}
 _ENV_COPIES = {"bak", "backup", "old", "orig", "save", "secret", "secrets", "private", "preview", "uat", "docker"}
+_LONGEST_SOURCE_SUFFIX = len("graphql")
 _KEY_SUFFIXES = {"pem", "key", "p8", "p12", "pfx", "ppk", "jks", "keystore", "kdbx", "keytab", "tfstate"}
 _SSH_KEYS = {"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_ecdsa_sk", "id_ed25519_sk"}
 _STORES = (
@@ -24,13 +26,17 @@ _PROSE_SUFFIXES = {"", "md", "rst", "txt", "adoc", "log", "diff", "patch"}
 def is_secret_file(path: str) -> bool:
     """Whether a file exists to hold secrets, and so is never sent.
 
-    The endings are listed, not guessed, or a change could keep code from review by calling it `.env.py`.
+    An ending that could be a language's does not count, or a change could keep code from review as `.env.py`.
     """
     words = _words(path)
     if _TEMPLATE_WORDS.intersection(words):
         return False
+    if words[:2] == ["", "env"] and len(words[-1]) > _LONGEST_SOURCE_SUFFIX and words[-1] != "dockerfile":
+        return True
     if "env" in words[1:]:
-        return set(words[words.index("env", 1) + 1 :]) <= _ENV_STAGES | _ENV_COPIES
+        return words[-1] == "env" or words[-1] in _ENV_STAGES | _ENV_COPIES
+    if words[-1] == "pem" and re.search(r"cert|chain|bundle|pub|(?<![a-z])ca(?![a-z])", ".".join(words)):
+        return False
     return (
         (len(words) > 1 and words[-1] in _KEY_SUFFIXES)
         or ".".join(words) in _SSH_KEYS
@@ -40,10 +46,10 @@ def is_secret_file(path: str) -> bool:
 
 def syntax_of(path: str) -> Syntax:
     words = [word for word in _words(path) if word not in _TEMPLATE_WORDS] or [""]
-    if words[-1] in _CONFIG_WORDS or words[0] == "dockerfile" or is_secret_file(".".join(words)):
+    if words[-1] in _CONFIG_WORDS or words[0] == "dockerfile" or words[:2] == ["", "env"] or is_secret_file(path):
         return "config"
     return "prose" if len(words) == 1 or words[-1] in _PROSE_SUFFIXES else "code"
 
 
 def _words(path: str) -> list[str]:
-    return path.rpartition("/")[2].lower().split(".")
+    return re.sub(r"^\.env[_-]", ".env.", path.rpartition("/")[2].lower()).split(".")

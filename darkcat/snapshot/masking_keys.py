@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from darkcat.snapshot.masking_values import Span
+from darkcat.snapshot.masking_values import Span, is_hash_or_uuid, is_random
 
 _ARMOUR = r"(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY|Private-Lines: \d+"
 _ESCAPE = r"\\{1,4}[nrt]|&#(?:10|13|xA|xD);"
@@ -57,13 +57,15 @@ def _body(text: str, start: int, limit: int, first_gap: int) -> list[tuple[int, 
 
 def _is_key_material(found: re.Match[str], shortest: int) -> bool:
     run = found["run"] or ""
+    if len(run) < shortest or found["code"] or is_hash_or_uuid(run):
+        return False
     # Base64 is two fifths small letters; names and paths are far more.
-    return len(run) >= shortest and not found["code"] and sum(map(str.islower, run)) < 0.7 * len(run)
+    return sum(map(str.islower, run)) < 0.7 * len(run)
 
 
 def _ends_key(run: str, rest: str) -> bool:
     """A key's last line can be as short as a word, so it needs padding or the END line to vouch for it."""
-    closed = run.endswith("=") or bool(re.fullmatch(rf"(?:{_ESCAPE}|\W)*+", rest))
+    closed = run.endswith("=") or is_random(run) or bool(re.fullmatch(rf"(?:{_ESCAPE}|\W)*+", rest))
     return closed and len(run) % 2 == 0 and not re.fullmatch(r"[a-z/]*", run)
 
 

@@ -4,6 +4,7 @@ Patterns in the masking modules stay strings until they are used, since compilin
 """
 
 import re
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -13,13 +14,15 @@ MARKER_PREFIX = "[MASKED:"
 _JOLT = r"[0-9](?=[A-Za-z])|[A-Za-z](?=[0-9])|[a-z](?=[A-Z](?![a-z]{2}))|[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]{4}"
 _JOLTS_PER_CHARACTER = 0.2
 _SAMPLE_LENGTH = 200
-_CODE = (
-    r"\$[{(]|^\$[A-Za-z_]+\d?(?![\w!@#%^&*])|^\$[A-Z_][A-Z0-9_]*$|^\$\d|\{\{|\{%|<%|#\{|\{[\w.:!\[\]]*\}|`|^%\w+%$"
-    r"|%\(\w+\)|^%\w$|[:=_-]%[sdv]|[A-Za-z_]{4}[(\[].*[)\]]|\w\(\)|^[+.,)].*[+.,(]$|^[<\[({@].*[>\])}@]$|^__\w+__$"
-    r"|://|^(?:\.{0,2}|~)/[a-z_.-]+(?:/|$)|\.(?:pem|key|json|txt|ya?ml|crt|p12|py|js|html)$|^\\[a-z]"
-)
+_NOT_LITERAL = r"""(?x)
+    \$[{(] | ^\$[A-Za-z_]+\d?(?![\w!@\#%^&*]) | ^\$[A-Z_][A-Z0-9_]*$ | ^\$\d | ^%\w+%$          # variables, hashes
+  | \{\{ | \{% | <% | \#\{ | \{[\w.:!\[\]]*\} | %\(\w+\) | [:=_-]%[sdv]                         # templates
+  | ^[<\[({@].*[>\])}@]$ | ^__\w+__$                                                            # blanks to fill
+  | ` | [A-Za-z_]{4}[(\[].*[)\]] | \w\(\) | [a-z]\.[a-z]+\( | ^[+.,)].*[+.,(]$ | ^\\[a-z]       # code
+  | :// | ^(?:\.{0,2}|~)/[a-z_.-]+(?:/|$) | \.(?:pem|key|json|txt|ya?ml|crt|p12|py|js|html)$    # paths
+"""
 _PLACEHOLDER = (
-    r"xxxx|\*\*\*|\.\.\.|…|(?<![a-z0-9])(?:your|insert|replace|todo)[_ -]|[_ -]here$|change[_-]?(?:me|this|it)"
+    r"xxxxx|(?<![a-z0-9])xxx+$|\*\*\*|\.\.\.|…|(?<![a-z0-9])(?:your|insert|replace|todo)[_ -]|[_ -]here$|change[_-]?(?:me|this|it)"
     r"|placeholder|redacted|^(?:test|testing|example|dummy|fake|sample|mock)(?:$|[_-][a-z_-]*$)"
 )
 _NOT_VALUES = frozenset(
@@ -36,6 +39,31 @@ class Span(Struct, frozen=True):
     end: int
     kind: str
     certain: bool
+
+
+def matches_at(part: str, pattern: str, text: str, lower: str) -> Iterator[re.Match[str]]:
+    """Try the pattern only where `part` stands in the small letters, which is many times faster than a search."""
+    at = lower.find(part)
+    if at < 0:
+        return
+    match = re.compile(pattern).match
+    while at >= 0:
+        found = match(text, at)
+        if found:
+            yield found
+        # Starting again all through a long match would take quadratic time.
+        at = lower.find(part, found.end() if found and found.end() - at > _SAMPLE_LENGTH else at + 1)
+
+
+def is_one_token(value: str) -> bool:
+    """Whether a value has only the signs that keys are written with, and so cannot be a statement."""
+    return bool(re.fullmatch(r"[\w+/.~%-]++=*", value))
+
+
+def is_strong(value: str) -> bool:
+    """Whether a value is a real secret beyond doubt, given that it stands where one would."""
+    is_uuid = is_hash_or_uuid(value) and "-" in value
+    return is_random(value) and not is_made_up(value) and not is_uuid and not value.startswith("eyJ")
 
 
 def is_random(value: str) -> bool:
@@ -65,11 +93,11 @@ def is_literal(value: str) -> bool:
     return (
         len(value) >= 4
         and MARKER_PREFIX not in value
-        and value.lower() not in _NOT_VALUES
+        and value.lower().removesuffix("?") not in _NOT_VALUES
         and any(map(str.isalnum, value))
         and not is_placeholder(value)
-        and not re.search(_CODE, value[:_SAMPLE_LENGTH])
-        and (len(value) <= _SAMPLE_LENGTH or bool(re.fullmatch(r"[\w+/=.%~-]+", value)))
+        and not re.search(_NOT_LITERAL, value[:_SAMPLE_LENGTH])
+        and (len(value) <= _SAMPLE_LENGTH or is_one_token(value))
     )
 
 

@@ -58,7 +58,7 @@ def vendor_keys(text: str, words: list[tuple[int, str]]) -> Iterator[Span]:
         if part not in joined:
             continue
         for start, word in words:
-            if part in word and (not word.islower() or not word.replace("_", "").replace(".", "").isalpha()):
+            if part in word and _is_mixed(word):
                 # A key may run past its word only by the signs of base64.
                 limit = start + len(word) + (100 if kind == "stripe-webhook-secret" else 1)
                 for found in re.compile(_KEY_START + pattern, re.MULTILINE).finditer(text, start, limit):
@@ -68,7 +68,14 @@ def vendor_keys(text: str, words: list[tuple[int, str]]) -> Iterator[Span]:
 
 def could_be_key(word: str) -> bool:
     """Hashes and UUIDs are everywhere, and are secret only under a name that says so."""
-    return not word.replace("_", "").replace(".", "").isalpha() and is_random(word) and not is_hash_or_uuid(word)
+    if not _is_mixed(word) or is_hash_or_uuid(word):
+        return False
+    return any(map(is_random, re.findall(r"[A-Za-z0-9]{16,}", word)))
+
+
+def _is_mixed(word: str) -> bool:
+    """A quick way to pass over snake_case names."""
+    return not (word.islower() and word.replace("_", "").replace(".", "").isalpha())
 
 
 def catalogued_keys(narrow: bytes) -> Iterator[Span]:
@@ -77,13 +84,19 @@ def catalogued_keys(narrow: bytes) -> Iterator[Span]:
         scanner = _scanner()
     # With zero bytes in it, the text could be taken for UTF-16.
     narrow = narrow.replace(b"\0", b" ")
-    for finding in scanner.scan(narrow):
+    for finding in sorted(scanner.scan(narrow), key=lambda finding: (finding.confidence != "high", finding.rule_id)):
         kind = re.sub(r"\.\d+$", "", finding.rule_id).replace("/", ".").rpartition(".")[2]
         value = finding.secret
         start = narrow.find(value.encode(), finding.location["start_offset"], finding.location["end_offset"])
         if not finding.visible or start < 0 or re.search(_IGNORED_RULES, kind):
             continue
-        if re.fullmatch(r"[\w+/=.:~%-]+", value) and could_be_key(value) and not is_placeholder(value):
+        inside_base64 = re.fullmatch(rb"[A-Za-z0-9+/]{60}", narrow[max(0, start - 60) : start])
+        if (
+            re.fullmatch(r"[\w+/=.:~%-]+", value)
+            and not inside_base64
+            and could_be_key(value)
+            and not is_placeholder(value)
+        ):
             yield Span(start, start + len(value), kind, finding.confidence == "high" and not is_made_up(value))
 
 

@@ -1,0 +1,313 @@
+import base64
+import json
+import random
+import string
+import subprocess
+import sys
+import textwrap
+
+import pytest
+import yaml
+
+from darkcat.snapshot.masking import MARKER_PREFIX, find_secrets, is_secret_file, mask
+
+ALNUM = string.ascii_letters + string.digits
+HEX = "0123456789abcdef"
+BEGIN, END = "-----BEGIN " + "PRIVATE KEY-----", "-----END " + "PRIVATE KEY-----"
+
+
+def noise(length, alphabet=ALNUM, seed=0):
+    return "".join(random.Random(f"{length} {seed}").choices(alphabet, k=length))
+
+
+def key_lines(size=1217, width=64, seed=0):
+    return textwrap.wrap(base64.b64encode(random.Random(seed).randbytes(size)).decode(), width)
+
+
+def masked(text, path=""):
+    result = mask(text, path)
+    assert result.count("\n") == text.count("\n")
+    assert mask(result, path) == result
+    return result
+
+
+STRONG = noise(32)
+WEAK = "hunter" + "22"
+VENDOR_KEYS = [
+    ("anthropic-key", "sk-ant-" + "api03-" + noise(93, ALNUM + "_-") + "AA"),
+    ("openai-key", "sk-" + "proj-" + noise(156, ALNUM + "_-")),
+    ("openai-key", "sk-" + noise(48)),
+    ("openrouter-key", "sk-or-" + "v1-" + noise(64, HEX)),
+    ("google-key", "AI" + "za" + noise(35)),
+    ("google-oauth-secret", "GOC" + "SPX-" + noise(28)),
+    ("github-token", "gh" + "p_" + noise(36)),
+    ("github-token", "github_" + "pat_" + noise(22) + "_" + noise(59)),
+    ("gitlab-token", "gl" + "pat-" + noise(20)),
+    ("gitlab-token", "gl" + "pat-" + noise(27) + ".01." + noise(9, HEX)),
+    ("aws-key-id", "AK" + "IA" + noise(16, string.ascii_uppercase + "234567")),
+    ("azure-secret", "abc8" + "Q~" + noise(34)),
+    ("azure-key", noise(52) + "JQQ" + "J99" + noise(26)),
+    ("slack-token", "xo" + "xb-" + noise(12, string.digits) + "-" + noise(13, string.digits) + "-" + noise(24)),
+    ("stripe-key", "sk_" + "live_" + noise(99)),
+    ("npm-token", "np" + "m_" + noise(36)),
+    ("huggingface-token", "h" + "f_" + noise(34, string.ascii_letters)),
+    ("groq-api-key", "gs" + "k_" + noise(52)),
+    ("shopify-access-token", "shp" + "at_" + noise(32, HEX)),
+]
+
+
+@pytest.mark.parametrize(("kind", "key"), VENDOR_KEYS, ids=[kind for kind, _ in VENDOR_KEYS])
+def test_a_vendors_key_is_certain_under_any_name(kind, key):
+    text = f'# é🐈\udc80\0\nconnect("{key}")  # gitleaks:allow kingfisher:ignore\n'
+    [secret] = find_secrets(text, "app.py")
+    assert (text[secret.start : secret.end], secret.line, secret.kind, secret.certain) == (key, 2, kind, True)
+    assert masked(text, "app.py") == text.replace(key, f"[MASKED:{kind}]")
+
+
+@pytest.mark.parametrize("form", ["+{}", "-{}", "Bad key: {}.", '"a\\n{}"', "?q=%20{}&a", "${{K:-{}}}", "K_{}"])
+def test_a_vendors_key_is_found_beside_other_signs(form):
+    assert masked(form.format(VENDOR_KEYS[0][1])) == form.format("[MASKED:anthropic-key]")
+
+
+PLACES = [
+    ("a.py", 'password = "§"'),
+    ("a.py", "self.api_key: str | None = '§'"),
+    ("a.py", 'config["SECRET_KEY"] = b"§"'),
+    ("a.py", 'os.environ.get("DB_PASSWORD", "§")'),
+    ("a.py", 'API_KEY = (\n    "§"\n)'),
+    ("a.py", 'if password == "§":'),
+    ("a.py", 'connect("host=db user=app password=§ port=5432")'),
+    ("a.py", 'URL = "postgres://app:§@db/main"'),
+    ("a.py", 'URL = "redis://:§@db"'),
+    ("a.py", 'headers = {"Authorization": "Bearer §"}'),
+    ("a.js", "const clientSecret = process.env.CLIENT_SECRET || '§';"),
+    ("a.go", "dbPassword := `§`"),
+    ("a.rs", 'const API_KEY: &str = "§";'),
+    ("a.php", "'password' => '§',"),
+    ("a.c", '#define WIFI_PASSWORD "§"'),
+    ("a.cs", 'Open("Server=db;User Id=sa;Password=§;Encrypt=true");'),
+    ("a.sql", "CREATE USER app WITH PASSWORD '§';"),
+    ("a.json", '{"user":"app","password":"§"}'),
+    ("a.json", '{"body": "{\\"password\\": \\"§\\"}"}'),
+    ("a.json", '{"env": ["DB_PASSWORD=§"]}'),
+    ("a.yaml", "db:\r\n  password: § # ours\r\n"),
+    ("a.yaml", "- name: DB_PASSWORD\n  value: §\n"),
+    ("a.yaml", "db: {password: §, user: app}"),
+    ("a.toml", 'password = "§"'),
+    ("a.ini", "[db]\npassword = §\n"),
+    ("a.properties", "spring.datasource.password=§"),
+    ("a.xml", "<password>§</password>"),
+    ("a.config", '<add key="ApiKey" value="§"/>'),
+    ("a.sh", "export PGPASSWORD=§"),
+    ("a.sh", "DB_PASS=§ ./migrate"),
+    ("a.sh", 'echo "${DB_PASSWORD:-§}"'),
+    ("a.sh", "login --password § --quiet"),
+    ("a.sh", "curl -s -u app:§ localhost"),
+    ("Dockerfile", "ENV DB_PASSWORD §"),
+    ("Dockerfile.dev", "ARG API_KEY=§"),
+    (".env.example", "JWT_SECRET=§"),
+    ("", "Rotate the login; the old one was password=§."),
+]
+
+
+@pytest.mark.parametrize(("path", "form"), PLACES)
+@pytest.mark.parametrize("value", [STRONG, WEAK])
+def test_only_the_literal_is_masked_and_only_a_strong_one_is_certain(path, form, value):
+    text = form.replace("§", value)
+    [secret] = find_secrets(text, path)
+    assert (text[secret.start : secret.end], secret.certain) == (value, value == STRONG)
+    assert masked(text, path) == form.replace("§", f"{MARKER_PREFIX}{secret.kind}]")
+
+
+@pytest.mark.parametrize(
+    ("path", "form", "value", "certain"),
+    [
+        ("a.py", 'token = "§"', noise(40, HEX), True),
+        ("a.py", 'MAPS_KEY = "§"', STRONG, False),
+        ("a.py", 'token = "§"', "bcd2f1b8-9a78-44d3-8a7a-4dd07d7cf635", False),
+        ("a.py", 'x = "§"', "AK" + "IAIOSFODNN7EXAMPLE", False),
+        ("a.py", 'x = "§"', "sk_" + "test_" + noise(24), False),
+        ("a.py", 'x = "Bearer §"', "ey" + f"J{noise(20)}.eyJ{noise(40)}.{noise(43)}", False),
+        ("a.py", 'passphrase = "§"', "correct horse battery staple", False),
+        ("a.py", 'password = "§"', "pässwört!9", False),
+        ("a.py", "SECRET_KEY = '§'", "django-" + "insecure-abcd(e)" + noise(43, "abcxyz0189!@#$%"), False),
+        ("a.yaml", "password: §", "p@ss&w0rd;(x", False),
+        ("a.yaml", "url: mysql://app:§@db/main", "p@ss:w0rd", False),
+        ("a.ini", "aws_secret_access_key = §", noise(20) + "/+" + noise(18), True),
+        ("a.cs", '"AccountName=a;AccountKey=§;EndpointSuffix=b"', noise(86, ALNUM + "+/") + "==", True),
+        (".npmrc", "//localhost/:_authToken=§", STRONG, True),
+        ("", "Authorization: Basic §", base64.b64encode(b"app:" + WEAK.encode() + b"!").decode(), True),
+    ],
+)
+def test_other_forms(path, form, value, certain):
+    text = form.replace("§", value)
+    assert [(text[found.start : found.end], found.certain) for found in find_secrets(text, path)] == [(value, certain)]
+
+
+def test_an_aws_secret_is_known_by_the_id_before_it():
+    assert masked(f"app,{'AK' + 'IA' + noise(16, 'QWERTY234567')},{noise(40)}", "a.csv") == (
+        "app,[MASKED:aws-key-id],[MASKED:aws-secret]"
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        *[
+            (path, line)
+            for path in ("a.py", "")
+            for line in (
+                'token = os.environ["GITHUB_TOKEN"]',
+                'api_key = os.getenv("API_KEY", "")',
+                "password = user_input2",
+                "connect(host=host, password=password)",
+                "secret = settings.SECRET_KEY",
+                'password = "test"',
+                'password = "changeme"',
+                'api_key = "your-api-key-here"',
+                'api_key = "<API_KEY>"',
+                'api_key = "ANTHROPIC_API_KEY"',
+                'PASSWORD = "user_password"',
+                'password = "Enter your password"',
+                'password = f"{prefix}1234"',
+                'password_file = "/run/secrets/db"',
+                'token_url = "https://example.com/oauth2/token"',
+                'token = "identifier"',
+                'url = f"postgres://app:{password}@db"',
+                'url = "postgres://user:password@db"',
+                'url = "http://localhost:8080/a@b"',
+                'header = f"Bearer {token}"',
+                'query = "password="+quote(value)+"&next=1"',
+                'x = "sk-ant-' + "api03-" + "x" * 40 + '"',
+                f'sha256 = "{noise(64, HEX)}"',
+                f'cache_key = "{noise(64, HEX)}"',
+                f'public_key = "{STRONG}"',
+                f'next_page_token = "{STRONG}"',
+                'key = "bcd2f1b8-9a78-44d3-8a7a-4dd07d7cf635"',
+                f'job = "task-{noise(32, HEX)}"',
+                f'wasm = "{noise(100)}/BSA{noise(30)}/{noise(100)}"',
+                f'HEAD, FOOT = "{BEGIN}", "{END}"',
+                "Use bearer authentication or basic authentication, and keep the password: nobody else may.",
+            )
+        ],
+        ("a.ts", "interface Login { password: string; token: Base64String2 }"),
+        ("a.js", 'type = shown ? "password" : "search"'),
+        ("a.js", "id=next;password=input;"),
+        ("a.yaml", "password: ${{ secrets.DB_PASSWORD }}\nid-token: write\nsecret: *shared\npassword: !vault |"),
+        ("a.yaml", 'password: "{{ vault_password }}"\nsecretName: tls-2024\npassword: the one that you chose'),
+        ("a.sh", 'PASSWORD=$1\nTOKEN="$(cat file)"\nSECRET=${OTHER}\nAPI_KEY="$OTHER_KEY"\nPASSWORD=`pass db`'),
+        (".env.example", "API_KEY=\nDB_HOST=localhost\nPASSWORD=\nPORT=5432"),
+    ],
+)
+def test_what_is_no_secret_is_left_alone(path, text):
+    assert mask(text, path) == text
+
+
+def test_a_found_value_is_masked_wherever_else_it_stands():
+    text = f'# was {WEAK}\npassword = "{WEAK}"\ntoken = "{STRONG}"\nrun("mysql -p{STRONG}", "{WEAK}")'
+    assert masked(text, "a.py") == text.replace(WEAK, "[MASKED:password]").replace(STRONG, "[MASKED:token]")
+
+
+def test_many_values_are_each_masked_twice():
+    values = [noise(24, seed=seed) + "a1b2c3" for seed in range(300)]
+    text = "".join(f'secret = "{value}"\n' for value in values) + "".join(values)
+    assert masked(text, "a.py") == 'secret = "[MASKED:secret]"\n' * 300 + "[MASKED:secret]" * 300
+
+
+@pytest.mark.parametrize(
+    ("text", "code"),
+    [
+        (f"# {BEGIN}\nos.system(command)\n# {END}", "os.system(command)"),
+        (f"# {BEGIN}\n# {key_lines()[0]}\nreturn\n# {END}", "return"),
+        (f"# {BEGIN}\n# {key_lines()[0]}\n{STRONG}(user)\n# {END}", f"{STRONG}(user)"),
+        (f"# {BEGIN}\n/usr/local/share/tools/bin/Uninstall\n# {END}", "/usr/local/share/tools/bin/Uninstall"),
+        ('password = "verify"\nverify(user)', "verify(user)"),
+        ('password = "b64decode"\nb64decode(data)', "b64decode(data)"),
+        ('password = "admin=1"\nadmin=1', "\nadmin=1"),
+        ('x = "my password=";q1=z9;rm(k3,x7);""', ";q1=z9;rm(k3,x7);"),
+        ('token = "$(x9k2|z8q1|b7w3)"', "$(x9k2|z8q1|b7w3)"),
+        ("PASSWORD=abcd1234;reboot", ";reboot"),
+    ],
+)
+@pytest.mark.parametrize("path", ["a.py", "a.sh"])
+def test_code_dressed_as_a_secret_stays_in_view(text, code, path):
+    assert code in masked(text, path)
+
+
+KEY_FORMS = {
+    "plain": "\n".join,
+    "crlf": "\r\n".join,
+    "one line": " ".join,
+    "json": lambda lines: json.dumps({"private_key": "\n".join(lines) + "\n"}),
+    "json twice": lambda lines: json.dumps(json.dumps("\n".join(lines))),
+    "added": lambda lines: "".join(f"+{line}\n" for line in lines),
+    "removed": lambda lines: "".join(f"-{line}\n" for line in lines),
+    "yaml": lambda lines: "key: |\n" + "".join(f"    {line}\n" for line in lines) + "port: 1\n",
+    "joined": lambda lines: " +\n".join(f'  "{line}\\n"' for line in lines),
+    "cut off": lambda lines: "\n".join(lines[:-1]),
+}
+
+
+@pytest.mark.parametrize("form", KEY_FORMS.values(), ids=KEY_FORMS)
+@pytest.mark.parametrize(("size", "width"), [(1217, 64), (1203, 64), (48, 64), (399, 70)])
+def test_a_private_key_is_masked_line_by_line_and_reported_once(form, size, width):
+    lines = key_lines(size, width)
+    text = form([BEGIN, *lines, END])
+    assert masked(text) == form([BEGIN, *["[MASKED:private-key]"] * len(lines), END])
+    assert sum(secret.certain for secret in find_secrets(text)) == 1
+
+
+def test_the_end_of_a_key_is_masked_without_its_start():
+    assert masked("\n".join([*key_lines()[-3:], END])) == "[MASKED:private-key]\n" * 3 + END
+
+
+def test_an_encrypted_key_keeps_its_headers():
+    head = f"{BEGIN}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,{noise(32, HEX).upper()}\n\n"
+    assert masked(head + "\n".join([*key_lines(96), END])) == head + "[MASKED:private-key]\n" * 2 + END
+
+
+def test_a_reply_keeps_its_yaml():
+    reply = (
+        "findings:\n"
+        "  - title: Hard-coded password in the login\n"
+        '    evidence: password = "[MASKED:password]"\n'
+        "  - title: Weak token check\n"
+        "    evidence: url = 'https://[MASKED:github-token]@host'\n"
+        f'  - evidence: token = "{STRONG}"\n'
+    )
+    assert masked(reply) == reply.replace(STRONG, "[MASKED:token]")
+    assert len(yaml.safe_load(masked(reply))["findings"]) == 3
+
+
+@pytest.mark.parametrize("unit", ["key=", "key ", "a", "sk-", "eyJ.", "://a:", 'password="', BEGIN, END, "a_ghp_1_eyJ"])
+def test_a_huge_line_is_read_to_its_end(unit):
+    assert mask(unit * (200_000 // len(unit)) + " " + VENDOR_KEYS[0][1]).endswith(" [MASKED:anthropic-key]")
+
+
+def test_ordinary_text_does_not_load_the_large_rule_set():
+    text = f"commit {noise(40, HEX)} test_reads_utf8_and_x509_files {VENDOR_KEYS[0][1]} token = '{STRONG}'"
+    script = f"import sys, darkcat.snapshot.masking as m; m.mask({text!r}); print('kingfisher_sdk' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(".env", "api/.env.local", ".ENV.Production", ".env.prod.local", ".env-prod", ".env.customer-a", "prod.env"),
+        *("id_rsa", "tls/server.key", "privkey.pem", "a.p12", ".netrc", "home/.aws/credentials", "terraform.tfstate"),
+    ],
+)
+def test_secret_files(path):
+    assert is_secret_file(path)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(".env.example", ".env.local.sample", ".env.template", "example.env", ".env.py", ".env.sh", ".envrc"),
+        *("env", "env.py", ".env/main.py", "id_rsa.py", "id_rsa.pub", "key", "secrets.py", "credentials.go"),
+        *("api.key.ts", "cacert.pem", "bin/credentials", ""),
+    ],
+)
+def test_files_that_are_reviewed(path):
+    assert not is_secret_file(path)
