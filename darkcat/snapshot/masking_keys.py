@@ -50,7 +50,7 @@ def _body(text: str, start: int, limit: int, first_gap: int) -> list[tuple[int, 
             reach = found.end() + _LONGEST_GAP
     if runs and text[runs[-1][1] - 1] != "=":
         last = re.compile(_LAST_RUN).match(text, runs[-1][1], limit)
-        if last and not last["code"] and _ends_key(last["run"].removeprefix("+"), text[last.end() : limit]):
+        if last and not last["code"] and _ends_key(last, text[last.end() : limit]):
             runs.append(_without_diff_sign(last))
     return runs
 
@@ -63,8 +63,9 @@ def _is_key_material(found: re.Match[str], shortest: int) -> bool:
     return sum(map(str.islower, run)) < 0.7 * len(run)
 
 
-def _ends_key(run: str, rest: str) -> bool:
+def _ends_key(found: re.Match[str], rest: str) -> bool:
     """A key's last line can be as short as a word, so it needs padding or the END line to vouch for it."""
+    run = found.string[slice(*_without_diff_sign(found))]
     closed = run.endswith("=") or is_random(run) or bool(re.fullmatch(rf"(?:{_ESCAPE}|\W)*+", rest))
     return closed and len(run) % 2 == 0 and not re.fullmatch(r"[a-z/]*", run)
 

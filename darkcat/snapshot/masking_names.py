@@ -134,9 +134,13 @@ def _suits(kind: Kind, name: str, value: str) -> bool:
         return "phrase" in name.lower() and "phrase" not in value and bool(re.fullmatch(r"[a-z0-9 ]+", value))
     if kind == "key":
         return is_random(value) and is_one_token(value) and not (name.lower() == "key" and is_hash_or_uuid(value))
-    if kind == "token" and not is_random(value) and (len(value) < 10 or sum(map(str.isdigit, value)) < 3):
+    if kind == "token" and not is_random(value) and not _is_word_with_numbers(value):
         return False
     return is_literal(value) and (is_random(value) or not _is_name(value))
+
+
+def _is_word_with_numbers(value: str) -> bool:
+    return len(value) >= 10 and sum(map(str.isdigit, value)) >= 3 and mixes_letters_and_digits(value)
 
 
 def _is_name(value: str) -> bool:

@@ -22,8 +22,9 @@ _NOT_LITERAL = r"""(?x)
   | :// | ^(?:\.{0,2}|~)/[a-z_.-]+(?:/|$) | \.(?:pem|key|json|txt|ya?ml|crt|p12|py|js|html)$    # paths
 """
 _PLACEHOLDER = (
-    r"xxxxx|(?<![a-z0-9])xxx+$|\*\*\*|\.\.\.|…|(?<![a-z0-9])(?:your|insert|replace|todo)[_ -]|[_ -]here$|change[_-]?(?:me|this|it)"
-    r"|placeholder|redacted|^(?:test|testing|example|dummy|fake|sample|mock)(?:$|[_-][a-z_-]*$)"
+    r"xxxxx|(?<![a-z0-9])xxx+$|\*\*\*|\.\.\.|…|(?<![a-z0-9])(?:your|insert|replace|todo)[_ -]|[_ -]here$"
+    r"|change[_-]?(?:me|this|it)|placeholder|redacted"
+    r"|^(?:test|testing|example|dummy|fake|sample|mock)(?:$|[_-][a-z_-]*$)"
 )
 _NOT_VALUES = frozenset(
     {"true", "false", "none", "null", "undefined", "string", "required", "optional", "default", "unset", "empty"}

@@ -173,6 +173,8 @@ def test_an_aws_secret_is_known_by_the_id_before_it():
                 'password_file = "/run/secrets/db"',
                 'token_url = "https://example.com/oauth2/token"',
                 'token = "identifier"',
+                'SERVER_AUTH = "1.3.6.1.5.5.7.3.1"',
+                "# Load the library identified by 'name'.",
                 'url = f"postgres://app:{password}@db"',
                 'url = "postgres://user:password@db"',
                 'url = "http://localhost:8080/a@b"',
@@ -255,6 +257,13 @@ def test_a_private_key_is_masked_line_by_line_and_reported_once(form, size, widt
     text = form([BEGIN, *lines, END])
     assert masked(text) == form([BEGIN, *["[MASKED:private-key]"] * len(lines), END])
     assert sum(secret.certain for secret in find_secrets(text)) == 1
+
+
+@pytest.mark.parametrize("sign", ["", "+"])
+def test_a_keys_own_plus_is_told_from_a_diffs(sign):
+    lines = [BEGIN, "+" + noise(63), "+" + noise(6) + "=", END]
+    expected = [BEGIN, "[MASKED:private-key]", "[MASKED:private-key]", END]
+    assert masked(sign + f"\n{sign}".join(lines)) == sign + f"\n{sign}".join(expected)
 
 
 def test_the_end_of_a_key_is_masked_without_its_start():
