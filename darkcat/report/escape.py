@@ -7,10 +7,11 @@ from itertools import groupby
 
 import msgspec
 
+from darkcat.report.prose import split_blocks, split_code
 from darkcat.text import one_line, visible
 
 # GitHub Actions obeys `::name` at the start of a line, however indented. It and Azure Pipelines obey `##[` and
-# `##vso[` anywhere. Each match is the one character whose escaping breaks the command.
+# `##vso[` anywhere.
 _LINE_COMMAND = re.compile(r"^([^\S\n]*):(?=:)", re.MULTILINE)
 _BRACKET_COMMAND = re.compile(r"(##\w*)\[")
 
@@ -18,15 +19,12 @@ _BRACKET_COMMAND = re.compile(r"(##\w*)\[")
 _WORD = r"""[^\s<>\[\]()"'`,;]"""
 _LIVE_WORD = re.compile(
     rf"""(?<!{_WORD}) (?: /\w | {_WORD}*? (?:
-        [@$] | [\#!&~%][\w"] | :/ | (?<!\d):[a-z+] | [a-z]:\d | (?i:www\.|g[hl]-\d) | [A-Z]-\d | \b[0-9a-fA-F]{{7,64}}\b
+        [@$] | [\#!&~%][\w"] | :/ | :[a-z+] | [a-z]:\d | (?i:www\.|g[hl]-\d) | [A-Z]-\d | \b[0-9a-fA-F]{{7,64}}\b
     )) (?:{_WORD}*[^\s<>\[\]()"'`,;.:!?])?""",
     re.VERBOSE,
 )
-_CODE_SPAN = re.compile(r"(?<!`)(`{1,3})(?!`)(.+?)(?<!`)\1(?!`)")
 _PUNCTUATION = re.compile(r"[\\`*\[\]#~|{}]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_OPENER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=:/]))")
-_FENCE_LINE = re.compile(r"^[ \t]*```[\w+#-]*[ \t]*$", re.MULTILINE)
-_PARAGRAPH_BREAK = re.compile(r"\n[ \t]*(?=\n|(?:[-*]|\d{1,3}[.)]) )")
 
 
 def log_safe(text: str, *, colon: str = r"\:", bracket: str = r"\[") -> str:
@@ -83,19 +81,8 @@ def code_block(text: str) -> str:
 
 
 def prose(text: str) -> str:
-    """As `inline`, but keeping the paragraphs and fenced code of a longer text."""
-    blocks = []
-    for position, part in enumerate(_FENCE_LINE.split(text)):
-        if position % 2 and part.strip():
-            blocks.append(code_block(textwrap.dedent(part).strip("\n")))
-        else:
-            blocks += map(inline, _PARAGRAPH_BREAK.split(part))
-    return "\n\n".join(filter(None, blocks))
-
-
-def split_code(text: str) -> list[tuple[bool, str]]:
-    """The pieces of a text, each with whether it stood between backticks."""
-    return [(position % 3 == 2, part) for position, part in enumerate(_CODE_SPAN.split(text)) if position % 3 != 1]
+    """As `inline`, but keeping the paragraphs and code blocks of a longer text."""
+    return "\n\n".join(code_block(block) if is_code else inline(block) for is_code, block in split_blocks(text))
 
 
 def _inline(text: str, pipe: str) -> str:

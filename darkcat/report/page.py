@@ -9,8 +9,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from darkcat.report import charts
-from darkcat.report.escape import log_safe, split_code
-from darkcat.text import counted, visible
+from darkcat.report.escape import log_safe
+from darkcat.report.prose import split_blocks, split_code
+from darkcat.text import counted, one_line, visible
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -42,7 +43,7 @@ def _environment(folder: Path) -> Environment:
         "base-uri 'none'; form-action 'none'"
     )
     environment.globals.update(style=Markup(style), script=Markup(script), policy=Markup(policy), charts=charts)
-    environment.filters.update(with_code=_with_code, counted=counted)
+    environment.filters.update(with_code=_with_code, paragraphs=_paragraphs, counted=counted)
     return environment
 
 
@@ -51,6 +52,13 @@ def _hash(source: str) -> str:
 
 
 def _with_code(text: str) -> Markup:
-    """Prose, with what stands between backticks set as code."""
-    pieces = split_code(str(escape(visible(text.strip()))))
+    """One line of prose, with what stands between backticks set as code."""
+    pieces = split_code(str(escape(one_line(text))))
     return Markup("".join(f"<code>{piece}</code>" if is_code else piece for is_code, piece in pieces))
+
+
+def _paragraphs(text: str) -> Markup:
+    return Markup().join(
+        Markup("<pre>{}</pre>").format(visible(block)) if is_code else Markup("<p>{}</p>").format(_with_code(block))
+        for is_code, block in split_blocks(text)
+    )

@@ -13,14 +13,14 @@ _NARROWEST, _WIDEST, _PIPED = 20, 110, 80
 
 
 def stdout_width() -> int:
-    columns = shutil.get_terminal_size((_PIPED, 24)).columns
-    return min(columns, _WIDEST)
+    return min(shutil.get_terminal_size((_PIPED, 24)).columns, _WIDEST)
 
 
 def stdout_has_colour() -> bool:
     if os.environ.get("NO_COLOR"):
         return False
-    return bool(os.environ.get("FORCE_COLOR")) or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
+    forced = os.environ.get("FORCE_COLOR", "") not in ("", "0")
+    return forced or (sys.stdout.isatty() and os.environ.get("TERM") != "dumb")
 
 
 class Screen:
