@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from darkcat.report import words
-from darkcat.result import Defect, Result, Verdict
+from darkcat.result import Defect, Result
 from darkcat.snapshot.model import POLICY_PATH
 from darkcat.text import digest, one_line
 
@@ -18,7 +18,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     line: int = 1
     end_line: int = 1
     defect: Defect | None = None
-    """None for the alert that says that the review is inconclusive."""
+    """None for the alert that says that the review is incomplete."""
 
 
 def alerts(result: Result) -> list[Alert]:
@@ -26,8 +26,8 @@ def alerts(result: Result) -> list[Alert]:
     nearest = min(present, key=lambda file: (file.status != "unreviewed", file.status != "reviewed"), default=None)
     stand_in = nearest.path if nearest else POLICY_PATH
     found = [_alert(defect, stand_in) for defect in result.findings]
-    if result.verdict == Verdict.INCONCLUSIVE:
-        message = one_line(f"The review is inconclusive, so this change has not passed: {result.summary}")
+    if words.incomplete(result):
+        message = one_line(f"The review is incomplete, so problems may be missing: {result.summary}")
         # A fingerprint that the target branch's report also held would hide this as an old issue.
         found.insert(0, Alert(rule=INCONCLUSIVE, fingerprint=digest(result.run), message=message, path=stand_in))
     return found

@@ -11,14 +11,10 @@ from darkcat.result import Result
 FORMATS = ("terminal", "json", "markdown", "html", "sarif", "codequality")
 
 
-def check_format(name: str) -> None:
-    if name not in FORMATS:
-        raise DarkcatError(f"There is no format {name!r}. Choose one of: {', '.join(FORMATS)}.")
-
-
-def render(result: Result, format: str, *, run: str = "") -> str:
-    """`terminal` is fitted to stdout. `run` is the run's folder, for suggested commands that its id would not serve."""
-    check_format(format)
+def render(result: Result, format: str, *, run: str | None = "") -> str:
+    """`terminal` is fitted to stdout. `run` is the run's folder if its id would not find it, or None if not kept."""
+    if format not in FORMATS:
+        raise DarkcatError(f"There is no format {format!r}. Choose one of: {', '.join(FORMATS)}.")
     if format == "terminal":
         return terminal(result, width=stdout_width(), colour=stdout_has_colour(), run=run)
     if format == "json":

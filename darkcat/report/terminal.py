@@ -14,7 +14,8 @@ _SHORT = 240
 _SCREENFUL = 24
 
 
-def terminal(result: Result, *, width: int = 80, colour: bool = False, run: str = "") -> str:
+def terminal(result: Result, *, width: int = 80, colour: bool = False, run: str | None = "") -> str:
+    """The suggested commands name the run by its id, or by `run`, its folder. Pass None for a run that was not kept."""
     screen = Screen(width, colour)
     _verdict(screen, result)
     for state, defects in words.sections(result).items():
@@ -27,7 +28,7 @@ def terminal(result: Result, *, width: int = 80, colour: bool = False, run: str 
     _reviewers(screen, result)
     _files(screen, result)
     _facts(screen, result)
-    if steps := words.next_steps(result, run):
+    if run is not None and (steps := words.next_steps(result, run or result.run)):
         screen.heading("Next")
         for purpose, command in steps.items():
             screen.write(f"{purpose}:", indent=2)

@@ -128,6 +128,11 @@ def paths_by_reason(result: Result, file_status: str) -> dict[str, list[str]]:
     return paths
 
 
+def incomplete(result: Result) -> bool:
+    """A run that blocks has that verdict even if part of the change went unreviewed."""
+    return result.verdict == Verdict.INCONCLUSIVE or any(file.status == "unreviewed" for file in result.files)
+
+
 def scope(result: Result) -> list[str]:
     """What was reviewed: the commits, the file count, and this round's place among the others."""
     lines = []
@@ -175,13 +180,13 @@ def measures(result: Result) -> dict[str, str]:
     return lines
 
 
-def next_steps(result: Result, run: str = "") -> dict[str, str]:
-    """What to do now, each with its command. `run` is the run's folder, where its id would not find it."""
-    run = shlex.quote(run or result.run)
+def next_steps(result: Result, run: str) -> dict[str, str]:
+    """What to do now, each with its command. `run` is the id or folder by which a command finds the run."""
+    run = shlex.quote(run)
     found = sections(result)
     steps = {}
     unfinished = any(reviewer.status != Status.COMPLETE for reviewer in result.reviewers)
-    if unfinished and result.verdict == Verdict.INCONCLUSIVE:
+    if unfinished and incomplete(result):
         steps["Ask again for the missing reviews"] = f"darkcat review --resume {run}"
     if "blocking" in found:
         steps["Fix what blocks and review again, or dismiss a false alarm"] = f"darkcat adjudicate {run}"

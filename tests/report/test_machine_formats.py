@@ -126,6 +126,11 @@ def test_an_inconclusive_run_does_not_look_clean():
     assert "1 of 3 answered" in issue["description"]
 
 
+def test_a_run_that_blocks_still_owns_up_to_unreviewed_files():
+    run = result(defect(), files=(FileOutcome(path="b.py", status="unreviewed", reason="too large"),))
+    assert [entry["ruleId"] for entry in sarif_run(run)["results"]] == ["inconclusive-review", "defect"]
+
+
 def test_code_quality_lists_open_findings():
     run = second_round()
     issues = json.loads(render(run, "codequality"))

@@ -113,6 +113,10 @@ def test_commands_name_the_folder_of_a_run_stored_elsewhere():
     assert "darkcat adjudicate 'my runs/a'" in flat(second_round(), run="my runs/a")
 
 
+def test_a_run_that_was_not_kept_gets_no_commands():
+    assert "darkcat adjudicate" not in flat(second_round(), run=None)
+
+
 @pytest.mark.parametrize(
     ("variables", "coloured"),
     [({}, False), ({"FORCE_COLOR": "1"}, True), ({"FORCE_COLOR": "1", "NO_COLOR": "1"}, False)],
