@@ -1,0 +1,90 @@
+"""One request: gathering what arrives, and judging whether it is a whole reply to the whole prompt."""
+
+import re
+import time
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+
+from msgspec.structs import replace
+
+from darkcat.reviewers.model import Prompt, Status, Usage
+from darkcat.reviewers.providers.call import ENDLESS, Billable, Call, Ending, Event, Served
+from darkcat.text import estimate_tokens
+
+MAX_REPLY_BYTES = 2 * 1024 * 1024
+# No context window is this small. A lower count is a proxy's placeholder, or leaves out cached tokens.
+_LEAST_BELIEVABLE_COUNT = 1_001
+# Tokenizers split text at least this finely: into words, numbers, and punctuation that stands before a space.
+_PIECE = re.compile(r"[A-Za-z]+|[0-9]+|[!-/:-@\[-`{-~]\s")
+_EMPTY = Ending(Status.FAILED, "the reply was empty. Try again, or try another model.")
+
+
+def prompt_tokens(prompt: Prompt) -> int:
+    return sum(estimate_tokens(message.text) for message in prompt.messages)
+
+
+class Attempt:
+    def __init__(self, call: Call) -> None:
+        self.call = call
+        self.model = ""
+        self.usage = Usage()
+        self.is_billable = call.reviewer.is_program
+        self._pieces: list[str] = []
+
+    @property
+    def text(self) -> str:
+        # A stream may split a surrogate pair between two pieces; a lone half could not be stored.
+        return "".join(self._pieces).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    @property
+    def billed(self) -> Usage:
+        """The reported usage, with an estimate for what may have been billed and was not reported."""
+        if not self.is_billable:
+            return Usage()
+        return replace(
+            self.usage,
+            input_tokens=self.usage.input_tokens or prompt_tokens(self.call.prompt),
+            output_tokens=self.usage.output_tokens or estimate_tokens(self.text),
+        )
+
+    def gather(self, inbox: SimpleQueue[Event], on_progress: Callable[[int], None] | None) -> Ending:
+        timeout = self.call.reviewer.timeout
+        deadline = time.monotonic() + timeout
+        size = characters = 0
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                # Windows delivers Ctrl-C only between waits.
+                event = inbox.get(timeout=min(left, 0.5))
+            except Empty:
+                continue
+            match event:
+                case str():
+                    self._pieces.append(event)
+                    size += len(event.encode(errors="replace"))
+                    characters += len(event)
+                    if size > MAX_REPLY_BYTES:
+                        return ENDLESS
+                    if on_progress:
+                        on_progress(characters)
+                case Served():
+                    self.model = event.model or self.model
+                    self.usage = self.usage if event.usage == Usage() else event.usage
+                case Billable():
+                    self.is_billable = event.value
+                case Ending():
+                    return self._doubted(event) if event.status is Status.COMPLETE else event
+        return Ending(
+            Status.TIMEOUT, f"no complete reply within {timeout:g} s. Raise timeout if the model is that slow."
+        )
+
+    def _doubted(self, success: Ending) -> Ending:
+        if not self.text.strip():
+            return _EMPTY
+        read = self.usage.input_tokens
+        if read >= _LEAST_BELIEVABLE_COUNT:
+            least = sum(len(_PIECE.findall(message.text)) for message in self.call.prompt.messages)
+            if read < 0.85 * least:
+                cause = f"the server read only {read:,} tokens of a prompt that has at least {least:,}."
+                fix = "Raise the server's context size, and set this reviewer's context_window to match."
+                return Ending(Status.TRUNCATED, f"{cause} {fix}")
+        return success

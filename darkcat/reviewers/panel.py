@@ -1,0 +1,88 @@
+"""Who reviews, and what can be said of each reviewer without calling it."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import msgspec
+
+from darkcat.errors import DarkcatError
+from darkcat.reviewers.config import Reviewer, complete, is_web_address, load_config
+from darkcat.reviewers.providers.table import PROVIDERS, VENDORS
+from darkcat.reviewers.route import first_set, route_of
+from darkcat.settings import suggestion
+from darkcat.text import digest
+
+NO_REVIEWER = (
+    "no reviewer is set up. Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY (all three for a full panel),\n"
+    "or name one, such as -r claude-cli or -r ollama:MODEL. `darkcat init` writes a config; `darkcat demo` needs none."
+)
+
+
+def choose_panel(config: Path | None, specs: Sequence[str]) -> tuple[Reviewer, ...]:
+    """The reviewers named with -r, or else those of the config, or else each family whose key is set."""
+    configured = load_config(config).reviewers
+    panel = _named(specs, configured) if specs else configured or _named(vendors_with_keys(), ())
+    if not panel:
+        raise DarkcatError(NO_REVIEWER)
+    return panel
+
+
+def vendors_with_keys() -> list[str]:
+    return [vendor for vendor in VENDORS if first_set(PROVIDERS[vendor].key_variables)]
+
+
+def _named(specs: Sequence[str], configured: tuple[Reviewer, ...]) -> tuple[Reviewer, ...]:
+    by_name = {reviewer.name.casefold(): reviewer for reviewer in configured}
+    usual_names = {PROVIDERS[vendor].name: vendor for vendor in VENDORS}
+    taken = [spec for spec in specs if spec.casefold() in by_name]
+    panel: list[Reviewer] = []
+    for spec in specs:
+        reviewer = by_name.get(spec.casefold())
+        if reviewer in panel:
+            continue
+        if reviewer is None:
+            provider, _, model = spec.partition(":")
+            provider = usual_names.get(provider.lower(), provider.lower())
+            if provider not in PROVIDERS:
+                hint = suggestion(provider, [*by_name, *PROVIDERS])
+                raise DarkcatError(f"-r {spec}: this is neither a configured reviewer nor PROVIDER:MODEL. {hint}")
+            reviewer = complete(Reviewer(provider=provider, model=model), f"-r {spec}", taken)
+            taken.append(reviewer.name)
+        panel.append(reviewer)
+    return tuple(panel)
+
+
+def input_room(reviewer: Reviewer) -> int:
+    """How many tokens a request may hold."""
+    limits = route_of(reviewer).limits
+    return limits.window - limits.output
+
+
+def destination(reviewer: Reviewer) -> str:
+    """Who gets the code, and what is billed."""
+    route = route_of(reviewer)
+    provider = route.provider
+    if reviewer.provider == "command":
+        return f"your command {shlex.quote(Path(route.command[0]).name)}; darkcat cannot see what it bills"
+    if provider.program:
+        passed = first_set((reviewer.api_key_env, *(name for name in reviewer.env if name.endswith("_API_KEY"))))
+        billed = f"the key in {passed}" if passed else "its own login, such as a subscription (API keys are withheld)"
+        return f"{provider.title}, through the {provider.program} CLI; billed to {billed}"
+    host = urlsplit(route.url).netloc.rpartition("@")[2] if is_web_address(route.url) else route.region
+    if reviewer.provider == "ollama" and reviewer.model.endswith(("-cloud", ":cloud")):
+        return f"Ollama's cloud, through {host}; billed to your Ollama account"
+    if route.is_loopback:
+        return f"a server on this machine ({host})" + (f"; sent the key in {route.key_variable}" if route.key else "")
+    is_elsewhere = provider.url and route.url != provider.url
+    receiver = host if is_elsewhere else f"{provider.title} ({host or 'default region'})"
+    if route.key_variable or provider.needs_key:
+        return f"{receiver}; billed to the key in {route.key_variable or provider.key_variables[0]}"
+    return f"{receiver}; {'billed to your cloud account' if provider.region_variables else 'no key is sent'}"
+
+
+def cache_identity(reviewer: Reviewer) -> str:
+    """Changes whenever the same prompt could get another reply. It holds no key."""
+    route = route_of(reviewer)
+    return digest(repr(msgspec.to_builtins(reviewer)), repr(route.limits), route.url, route.region, route.project)

@@ -1,0 +1,89 @@
+"""Claude through the Messages API: Anthropic's own, Bedrock's and Vertex's."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import anthropic
+import httpx2
+from anthropic.types import MessageParam, RawMessageStreamEvent, TextBlockParam
+
+from darkcat.reviewers.providers.call import (
+    COMPLETE,
+    ENDED_EARLY,
+    OUT_OF_TOKENS,
+    Call,
+    Channel,
+    Ending,
+    refused,
+    stopped_for,
+)
+from darkcat.reviewers.providers.http import connect
+
+_ENDINGS = {"end_turn": COMPLETE, "max_tokens": OUT_OF_TOKENS, "model_context_window_exceeded": OUT_OF_TOKENS}
+_COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
+
+def ask(call: Call, channel: Channel) -> Ending:
+    effort: Any = call.reviewer.effort
+    with connect(call, channel, anthropic.AnthropicError) as http:
+        events = _client(call, http).messages.create(
+            model=call.reviewer.model,
+            messages=_messages(call),
+            max_tokens=call.route.limits.output,
+            output_config={"effort": effort} if effort else anthropic.omit,
+            stream=True,
+        )
+        return _read(events, channel)
+
+
+def _client(
+    call: Call, http: httpx2.Client
+) -> anthropic.Anthropic | anthropic.AnthropicBedrock | anthropic.AnthropicVertex:
+    route, key = call.route, call.key or None
+    shared: dict[str, Any] = {"base_url": route.url or None, "http_client": http, "max_retries": 0}
+    if call.reviewer.provider == "bedrock":
+        return anthropic.AnthropicBedrock(api_key=key, aws_region=route.region or None, **shared)
+    if call.reviewer.provider == "vertex":
+        project = route.project or anthropic.not_given
+        return anthropic.AnthropicVertex(
+            access_token=key, region=route.region or "global", project_id=project, **shared
+        )
+    return anthropic.Anthropic(api_key=key, **shared)
+
+
+def _messages(call: Call) -> list[MessageParam]:
+    messages: list[MessageParam] = call.messages()
+    stable, rest = call.split_prompt()
+    if stable:
+        cached: TextBlockParam = {"type": "text", "text": stable, "cache_control": {"type": "ephemeral"}}
+        messages[0]["content"] = [cached, {"type": "text", "text": rest}] if rest else [cached]
+    return messages
+
+
+def _read(events: Iterable[RawMessageStreamEvent], channel: Channel) -> Ending:
+    ending = ENDED_EARLY
+    counts = dict.fromkeys(_COUNTS, 0)
+
+    def report(model: str, usage: object, names: Iterable[str]) -> None:
+        counts.update({name: count for name in names if (count := getattr(usage, name, None))})
+        fresh, output, read, written = counts.values()
+        channel.report(model, fresh + read + written, output, read, written)
+
+    for event in events:
+        if event.type == "message_start":
+            # Its output count is a placeholder, which must not stand as the total if the stream breaks.
+            report(event.message.model, event.message.usage, set(_COUNTS) - {"output_tokens"})
+        elif event.type == "content_block_start" and event.content_block.type == "text":
+            channel.write(event.content_block.text)
+        elif event.type == "content_block_delta" and event.delta.type == "text_delta":
+            channel.write(event.delta.text)
+        elif event.type == "message_delta":
+            report("", event.usage, _COUNTS)
+            reason, details = event.delta.stop_reason, event.delta.stop_details
+            if reason == "refusal":
+                ending = refused((details and details.category) or reason)
+            elif reason:
+                ending = _ENDINGS.get(reason, stopped_for(reason))
+        elif event.type == "message_stop":
+            break
+    return ending

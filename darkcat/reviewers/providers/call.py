@@ -1,0 +1,107 @@
+"""What an adapter is given, and what it sends back."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+
+from darkcat.reviewers.config import Reviewer
+from darkcat.reviewers.model import Prompt, Status, Usage
+from darkcat.reviewers.route import Route
+
+# All that a server or program may send for one reply, with its framing and its reasoning.
+MAX_WIRE_BYTES = 64 * 1024 * 1024
+
+
+class Call(Struct, frozen=True):
+    reviewer: Reviewer
+    route: Route
+    prompt: Prompt
+    key: str
+    program: str
+    """The full path of a reviewer that is a program."""
+    environment: dict[str, str]
+
+    def messages(self) -> list[Any]:
+        """In the shape that most APIs share."""
+        return [{"role": message.role, "content": message.text} for message in self.prompt.messages]
+
+    def split_prompt(self) -> tuple[str, str]:
+        """The first message as its stable prefix and the rest. Vendors refuse a blank part."""
+        text, cut = self.prompt.messages[0].text, self.prompt.stable_prefix
+        if not text[:cut].strip():
+            return "", text
+        return (text[:cut], text[cut:]) if text[cut:].strip() else (text, "")
+
+
+class Served(Struct, frozen=True):
+    """The model and the running totals, as the service reports them."""
+
+    model: str
+    usage: Usage
+
+
+class Billable(Struct, frozen=True):
+    """True once a request leaves, and false again if it is turned away."""
+
+    value: bool
+
+
+class Ending(Struct, frozen=True):
+    status: Status
+    detail: str = ""
+    retry_after: float | None = None
+    """The least wait before another attempt, in seconds. None when another attempt would not help."""
+
+
+Event = str | Served | Billable | Ending
+
+COMPLETE = Ending(Status.COMPLETE)
+INTERRUPTED = Ending(Status.INTERRUPTED, "interrupted before the reply was complete.")
+OUT_OF_TOKENS = Ending(Status.TRUNCATED, "the reply reached its limit. Raise max_output_tokens, or lower effort.")
+ENDLESS = Ending(Status.TRUNCATED, "the reviewer did not stop writing, and was cut off. Try another model.")
+ENDED_EARLY = Ending(Status.STREAM_ERROR, "the reply ended with no sign that it was complete. Try again.", 0)
+
+
+def refused(reason: object) -> Ending:
+    return Ending(Status.REFUSED, f"the model declined ({reason}). Try another model for this change.")
+
+
+def stopped_for(reason: object) -> Ending:
+    return Ending(Status.FAILED, f"the model stopped before it was done ({reason}). Try again, or try another model.")
+
+
+def silent_for(seconds: float) -> Ending:
+    return Ending(Status.TIMEOUT, f"nothing arrived for {seconds:g} s. Raise idle_timeout if the model is that slow.")
+
+
+class CallEnded(Exception):
+    """Ends a call from below its adapter."""
+
+    def __init__(self, ending: Ending) -> None:
+        self.ending = ending
+
+
+class Channel:
+    """An adapter's line to the gateway."""
+
+    def __init__(self, send: Callable[[Event], None]) -> None:
+        self.send = send
+        self.stopped = threading.Event()
+        self._bytes = 0
+
+    def write(self, text: str | None) -> None:
+        if text:
+            self.send(text)
+
+    def report(self, model: str | None, *tokens: int | None) -> None:
+        """The counts come in the order of Usage's fields. Servers leave out whichever they like."""
+        self.send(Served(str(model or ""), Usage(*(max(0, int(count or 0)) for count in tokens))))
+
+    def admit(self, data: bytes) -> bytes:
+        """Every byte from a reviewer passes here, so that one that is no longer wanted, or endless, can be stopped."""
+        self._bytes += len(data)
+        if self.stopped.is_set() or self._bytes > MAX_WIRE_BYTES:
+            raise CallEnded(INTERRUPTED if self.stopped.is_set() else ENDLESS)
+        return data

@@ -1,0 +1,53 @@
+"""What the adapters of the coding CLIs share."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TypeVar
+
+import msgspec
+
+from darkcat.reviewers.model import Status
+from darkcat.reviewers.providers.call import Call, Channel, Ending
+from darkcat.reviewers.providers.process import Exit, run
+
+T = TypeVar("T")
+_JSON_START = re.compile(r"^(\{|\[\s*\{)", re.MULTILINE)
+# The CLIs give no code for this, and retry passing faults themselves.
+_QUOTA = re.compile(r"(usage|hour|session|weekly) limit|hit your .{0,20}limit|quota|credit balance", re.IGNORECASE)
+
+
+def run_cli(
+    call: Call, channel: Channel, arguments: Sequence[str], variables: Mapping[str, str] = {}
+) -> tuple[str, Exit]:
+    model = ["--model", call.reviewer.model] if call.reviewer.model else []
+    pieces: list[str] = []
+    done = run(call, channel, pieces.append, [arguments[0], *model, *arguments[1:]], variables)
+    return "".join(pieces), done
+
+
+def closing_json(output: str, kind: type[T]) -> T | None:
+    """The JSON that follows any banner. It must end the output, or JSON quoted in a plain reply could pass for it."""
+    start = _JSON_START.search(output)
+    try:
+        return msgspec.json.decode(output[start.start() :], type=kind) if start else None
+    except msgspec.DecodeError:
+        return None
+
+
+def failed(call: Call, message: str) -> Ending:
+    program, message = call.route.provider.program, message.rstrip(". \n")
+    if _QUOTA.search(message):
+        return Ending(Status.QUOTA, f"{program} says: {message}. Wait until the limit lifts, then use --resume.")
+    return Ending(Status.FAILED, f"{program} says: {message}. Run `{program}` to check its login and version.")
+
+
+def without_result(call: Call, channel: Channel, output: str, done: Exit) -> Ending:
+    """For a run that printed no result in the CLI's JSON format. What it did print is kept."""
+    channel.write(output)
+    if done.code:
+        return failed(call, f"{done.last_words if done.errors.strip() else output[-300:]} (exit code {done.code})")
+    program = call.route.provider.program
+    cause = f"{program} printed {output[:80]!r} where its JSON result was expected."
+    return Ending(
+        Status.FAILED, f"{cause} Update {program}, and remove any wrapper or flag that sets its output format."
+    )

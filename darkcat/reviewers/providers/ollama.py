@@ -1,0 +1,40 @@
+"""Ollama through its own API, because its /v1 route cannot set the context size and silently cuts the prompt."""
+
+import json
+
+from darkcat.reviewers.providers.call import COMPLETE, ENDED_EARLY, OUT_OF_TOKENS, Call, Channel, Ending, stopped_for
+from darkcat.reviewers.providers.http import connect
+from darkcat.reviewers.providers.http_errors import broke_off
+
+_ENDINGS = {"stop": COMPLETE, "length": OUT_OF_TOKENS}
+
+
+def ask(call: Call, channel: Channel) -> Ending:
+    limits, effort = call.route.limits, call.reviewer.effort
+    body = {
+        "model": call.reviewer.model,
+        "messages": call.messages(),
+        "options": {"num_ctx": limits.window, "num_predict": limits.output},
+        # Fail when the window is full, instead of dropping the start of the prompt.
+        "truncate": False,
+        "shift": False,
+        **({"think": effort != "none" and effort} if effort else {}),
+    }
+    headers = {"Authorization": f"Bearer {call.key}"} if call.key else {}
+    with (
+        connect(call, channel) as http,
+        http.stream("POST", f"{call.route.url}/api/chat", json=body, headers=headers) as response,
+    ):
+        # Not iter_lines, which also splits at characters that JSON strings may hold, such as U+0085.
+        pending = b""
+        for data in response.raise_for_status().iter_bytes():
+            *lines, pending = (pending + data).split(b"\n")
+            for chunk in map(json.loads, filter(bytes.strip, lines)):
+                if "error" in chunk:
+                    return broke_off(chunk)
+                channel.write(chunk.get("message", {}).get("content"))
+                if chunk.get("done"):
+                    channel.report(chunk.get("model"), chunk.get("prompt_eval_count"), chunk.get("eval_count"))
+                    reason = chunk.get("done_reason")
+                    return _ENDINGS.get(reason, stopped_for(reason))
+    return ENDED_EARLY

@@ -1,0 +1,75 @@
+"""OpenRouter, and any server that speaks Chat Completions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import openai
+import openai.resources.chat  # The SDK would import this on first use, in several threads at once.
+from openai.types.chat import ChatCompletionChunk
+
+from darkcat.reviewers.catalog import is_openai_reasoner
+from darkcat.reviewers.providers.call import (
+    COMPLETE,
+    ENDED_EARLY,
+    OUT_OF_TOKENS,
+    Call,
+    Channel,
+    Ending,
+    refused,
+    stopped_for,
+)
+from darkcat.reviewers.providers.http import connect
+
+# Together ends a finished reply with "eos", and Hugging Face's server with "eos_token".
+_ENDINGS = dict.fromkeys(("stop", "eos", "eos_token"), COMPLETE) | {
+    "length": OUT_OF_TOKENS,
+    "content_filter": refused("content_filter"),
+}
+_OPENROUTER_OPTIONS = {"provider": {"data_collection": "deny"}}
+
+
+def ask(call: Call, channel: Channel) -> Ending:
+    reviewer = call.reviewer
+    # OpenAI's reasoning models refuse the older name of the limit, and many servers know no other.
+    limit = {"max_completion_tokens" if is_openai_reasoner(reviewer.model) else "max_tokens": call.route.limits.output}
+    with connect(call, channel, openai.OpenAIError) as http:
+        client = openai.OpenAI(api_key=call.key or "none", base_url=call.route.url, http_client=http, max_retries=0)
+        chunks = client.chat.completions.create(
+            model=reviewer.model,
+            messages=call.messages(),
+            reasoning_effort=reviewer.effort or openai.omit,
+            stream=True,
+            stream_options={"include_usage": True},
+            extra_body=limit | (_OPENROUTER_OPTIONS if reviewer.provider == "openrouter" else {}),
+            extra_headers={} if call.key else {"Authorization": openai.omit},
+        )
+        if chunks.response.headers.get("content-type", "").startswith("application/json"):
+            chunks.response.read()
+            return _read([_as_chunk(chunks.response.json())], channel)
+        return _read(chunks, channel)
+
+
+def _as_chunk(whole: dict[str, Any]) -> ChatCompletionChunk:
+    """For a server that cannot stream, and answers all at once."""
+    for choice in whole.get("choices") or []:
+        choice["delta"] = choice.get("message")
+    return ChatCompletionChunk.model_construct(**whole)
+
+
+def _read(chunks: Iterable[ChatCompletionChunk], channel: Channel) -> Ending:
+    ending, refusal, model = ENDED_EARLY, "", ""
+    for chunk in chunks:
+        if chunk.model != model:
+            channel.report(model := chunk.model)
+        if usage := chunk.usage:
+            cached = getattr(usage.prompt_tokens_details, "cached_tokens", 0)
+            # Some servers leave reasoning out of completion_tokens, though they bill it and count it in the total.
+            output = max(usage.completion_tokens or 0, (usage.total_tokens or 0) - (usage.prompt_tokens or 0))
+            channel.report(model, usage.prompt_tokens, output, cached)
+        for choice in chunk.choices or []:
+            if choice.delta:
+                channel.write(choice.delta.content)
+                refusal += choice.delta.refusal or ""
+            if choice.finish_reason:
+                ending = _ENDINGS.get(choice.finish_reason, stopped_for(choice.finish_reason))
+    return refused(refusal) if refusal else ending
