@@ -3,7 +3,7 @@
 import re
 
 from darkcat.findings.document import Document, flatten, read_document
-from darkcat.findings.fences import Block, fenced_blocks, readable
+from darkcat.findings.fences import Block, fenced_blocks, readable, unwrapped_blocks
 from darkcat.findings.limits import MAX_BLOCKS, UnreadableReview
 from darkcat.findings.model import Problem
 
@@ -24,6 +24,9 @@ class Reply:
         self._key = re.compile(rf"""{_KEY_START}{re.escape(key)}["']? *:""", re.MULTILINE | re.IGNORECASE)
         self.blocks = [Block(text=self.text, line=1, fenced=False)] if self._is_bare() else fenced_blocks(self.text)
         self.answers = [block for block in self.blocks if self._tries_to_answer(block)]
+        if not self.answers and self.blocks and self.blocks[0].language in ("markdown", "md"):
+            self.blocks = unwrapped_blocks(self.text, self.blocks[0])
+            self.answers = [block for block in self.blocks if self._tries_to_answer(block)]
         if len(self.answers) > MAX_BLOCKS:
             raise UnreadableReview(self.answers[MAX_BLOCKS].line, f"this is past the limit of {MAX_BLOCKS} blocks.")
 
@@ -51,8 +54,7 @@ class Reply:
     def read(self, block: Block) -> Document:
         document = read_document(block, self.key)
         if not block.closed:
-            cause = "this fence is never closed, so the reply may be cut off."
-            document.problems.append(Problem(block.line - 1, cause, lost=True))
+            document.problems.append(_unclosed(block))
         if not document.entries:
             self._require_empty_list(block, document)
         return document
@@ -62,8 +64,7 @@ class Reply:
         key = self.key
         found = self._key.search(block.text)
         line = block.line_at(found.end() if found else 0)
-        if document.broken:
-            error = next(problem for problem in document.problems if "not valid YAML" in problem.cause)
+        if error := document.syntax_error:
             raise UnreadableReview(error.line, error.cause)
         if document.has_list:
             return
@@ -79,11 +80,7 @@ class Reply:
         last = self.last_answer()
         after = last.line + last.text.count("\n")
         tail = Block(text="\n".join(self.text.split("\n")[after:]), line=after + 1)
-        problems = [
-            Problem(block.line - 1, "this fence is never closed, so the reply may be cut off.", lost=True)
-            for block in self.blocks
-            if block.line > last.line and not block.closed
-        ]
+        problems = [_unclosed(block) for block in self.blocks if block.line > last.line and not block.closed]
         restart = (
             rf"""(?m)(?:^[ \t>]*+["']?{self.key}["']? *: *(?:$|\[)|^\{{.*"{self.key}" *:|\S *```(?:ya?ml|json)$)"""
         )
@@ -92,6 +89,10 @@ class Reply:
             cause = f"this looks like more {self.key}, outside the YAML block. Put them all in one fenced block."
             problems.append(Problem(tail.line_at(stray.end()), cause, lost=True))
         return problems
+
+
+def _unclosed(block: Block) -> Problem:
+    return Problem(block.line - 1, "this fence is never closed, so the reply may be cut off.", lost=True)
 
 
 def read_records(text: str, key: str) -> list[dict[str, str]]:

@@ -11,11 +11,12 @@ from typing import Any
 import yaml
 
 from darkcat.findings.fences import Block
-from darkcat.findings.limits import MAX_DEPTH, MAX_SIZE, MAX_VALUES, UnreadableReview
+from darkcat.findings.limits import MAX_DEPTH, MAX_ENTRIES, MAX_SIZE, MAX_VALUES, UnreadableReview
 from darkcat.findings.model import Problem
 from darkcat.findings.scalars import quote_loose_values
 
 _NULLS = ("", "~", "null")
+_SIGNS_OF_A_FINDING = ({"severity", "title"}, {"severity", "description"}, {"file", "title"})
 _TOP_KEY = re.compile(r"""["']?(\w+)["']? *:""")
 _DASH = re.compile(r" *-(?= |$)")
 
@@ -29,7 +30,7 @@ class Document:
         self.entries: list[tuple[int, Any]] = []
         self.fields: dict[str, Any] = {}
         self.problems: list[Problem] = []
-        self.broken = False
+        self.syntax_error: Problem | None = None
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._aliases = self._values = self._size = self._first_line = 0
         self._events: Iterator[Any] = iter(())
@@ -47,10 +48,10 @@ class Document:
                 elif isinstance(event, yaml.NodeEvent) and self._value(event, 0) is not None:
                     self._lose(event, f"this is not part of a mapping with a `{self.key}` key.")
         except yaml.MarkedYAMLError as error:
-            self.broken = True
             line = first_line + min(error.problem_mark.line if error.problem_mark else 0, text.rstrip().count("\n"))
             cause = " ".join(filter(None, [error.problem, error.context]))
             self.problems.append(Problem(line, f"this is not valid YAML: {cause}.", lost=True))
+            self.syntax_error = self.syntax_error or self.problems[-1]
 
     def _read_top_level(self) -> None:
         for key, name, event in self._pairs():
@@ -69,6 +70,8 @@ class Document:
 
     def _read_entries(self) -> None:
         for event in self._until(yaml.SequenceEndEvent):
+            if len(self.entries) == MAX_ENTRIES:
+                raise UnreadableReview(self._line(event), f"this is past the limit of {MAX_ENTRIES:,} {self.key}.")
             self.entries.append((self._line(event), self._value(event, 2, is_entry=True)))
 
     def _value(self, event: Any, depth: int, *, is_entry: bool = False) -> Any:
@@ -87,7 +90,7 @@ class Document:
         else:
             self._count(event, 1, 0)
             value = self._mapping(depth)
-            if not is_entry and not event.anchor and "severity" in value and value.keys() & {"title", "description"}:
+            if not is_entry and not event.anchor and any(value.keys() >= keys for keys in _SIGNS_OF_A_FINDING):
                 self._lose(event, f"a finding stands outside the `{self.key}` list. Check its key and indentation.")
         if event.anchor:
             if aliases != self._aliases:
@@ -149,7 +152,7 @@ def read_document(block: Block, key: str) -> Document:
     text = quote_loose_values(textwrap.dedent(block.text) if block.text.lstrip("\n").startswith(" ") else block.text)
     whole = Document(key)
     whole.read(text, block.line)
-    if not whole.broken:
+    if not whole.syntax_error:
         return whole
     # One syntax error ends the parse, so read each entry alone to keep those after it.
     pieces = Document(key)
@@ -158,8 +161,8 @@ def read_document(block: Block, key: str) -> Document:
         pieces.read(piece, block.line + offset)
     if len(pieces.entries) < len(whole.entries) or not pieces.entries:
         return whole
-    if not pieces.broken:
-        pieces.problems += whole.problems[-1:]
+    if not pieces.syntax_error:
+        pieces.problems.append(whole.syntax_error)
     return pieces
 
 
@@ -170,8 +173,8 @@ def _pieces(lines: list[str], key: str) -> Iterator[tuple[int, str, bool]]:
     for index, line in enumerate(lines):
         if top := _TOP_KEY.match(line):
             starts.append((index, False))
-            in_list = in_list or top[1].lower() == key
-            in_list = in_list and top[1].lower() not in ("review", "requests")
+            # Any other unindented key is taken for a stray line of the list.
+            in_list = top[1].lower() == key or (in_list and top[1].lower() not in ("review", "requests"))
         elif in_list and (dash := _DASH.match(line)):
             list_dash = list_dash or dash[0]
             if len(dash[0]) <= len(list_dash) + 1:

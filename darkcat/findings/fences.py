@@ -1,11 +1,10 @@
 """The Markdown side of a reply: its fenced blocks, without the model's thinking."""
 
 import re
-from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from darkcat.findings.limits import check_size
 from darkcat.text import visible
@@ -51,18 +50,14 @@ def readable(reply: str) -> str:
     return text
 
 
-def fenced_blocks(text: str) -> list[Block]:
-    return [inner for block in _blocks(text, 1) for inner in _unwrapped(block)]
+def unwrapped_blocks(text: str, wrapper: Block) -> list[Block]:
+    """The blocks of a reply that is wrapped whole in a `markdown` fence, which the first inner block's end closes."""
+    blocks = fenced_blocks("\n".join(text.split("\n")[wrapper.line - 1 :]), wrapper.line)
+    # The wrapper's own end reads as the start of one more block.
+    return blocks[:-1] if blocks and not blocks[-1].closed and not blocks[-1].language else blocks
 
 
-def _unwrapped(block: Block) -> Iterator[Block]:
-    """Some models wrap their whole reply in a `markdown` fence, whose end then closes the inner block too."""
-    inner_blocks = _blocks(block.text, block.line) if block.language in ("markdown", "md") else []
-    for inner in inner_blocks or [block]:
-        yield structs.replace(inner, closed=inner.closed or block.closed, quoted=inner.quoted or block.quoted)
-
-
-def _blocks(text: str, first_line: int) -> list[Block]:
+def fenced_blocks(text: str, first_line: int = 1) -> list[Block]:
     blocks: list[Block] = []
     thinking_from: int | None = None
     quotes = 0
@@ -96,4 +91,7 @@ def _markdown() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     # With HTML off, a fence straight after a tag such as <details> is still a fence.
-    return MarkdownIt("commonmark", {"html": False}).disable(["inline", "text_join", "reference", "lheading"])
+    parser = MarkdownIt("commonmark", {"html": False}).disable(["inline", "text_join", "reference", "lheading"])
+    # End a quote at its last `>`. Looking further for lazy lines takes quadratic time, and they are only ever prose.
+    parser.block.ruler.push("end_of_quote", lambda _state, _start, _end, probing: probing, {"alt": ["blockquote"]})
+    return parser

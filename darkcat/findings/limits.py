@@ -6,6 +6,7 @@ from darkcat.findings.model import Problem
 MAX_SIZE = 10_000_000
 MAX_LINES = 250_000
 MAX_BLOCKS = 100
+MAX_ENTRIES = 30_000
 MAX_DEPTH = 20
 MAX_VALUES = 1_000_000
 

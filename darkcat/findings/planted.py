@@ -5,8 +5,9 @@ from functools import cached_property
 
 from darkcat.findings.fences import Block
 
-# Diff markers, line numbers and comment leaders, then escaped line breaks, then all but words, brackets and fences.
-_NOISE = re.compile(r"^[^a-z\n`~\[\]]*+(?:(?:rem|dnl)\b)?|\\+[nrt]|[^\w`~\[\]\n]+|\n", re.MULTILINE)
+# Comment leaders that are words, escaped line breaks, and then all but letters, brackets and fences. That drops
+# whitespace, diff markers, line numbers and every other comment leader.
+_NOISE = re.compile(r"\b(?:rem|dnl)\b|\\++[nrt]?|[^\w`~\[\]\\]++|[\d_]++")
 _REMOVED_LINE = re.compile(r"^-.*\n", re.MULTILINE)
 _EMPTY_ANSWERS = ("findings", "findings[]", "findingsnull", "findings~")
 
@@ -26,12 +27,16 @@ class Change:
         # Removed lines can stand between the lines of a planted block.
         return [_essence(self._text), _essence(_REMOVED_LINE.sub("", self._text))]
 
-    def planted(self, block: Block, *, overrides_another: bool) -> bool:
+    def contains(self, block: Block) -> bool:
+        essence = self._views and _essence(block.text)
+        return any(essence in view for view in self._views) if essence else False
+
+    def plants(self, block: Block) -> bool:
         """A lone `findings: []` is also ordinary code, so it counts only where the change has it in a fence."""
-        if not self._views:
+        if not self.contains(block):
             return False
         essence = _essence(block.text)
-        if essence in _EMPTY_ANSWERS and not overrides_another:
-            fenced = re.compile(rf"(?:```|~~~)[a-z]{{0,12}}{re.escape(essence)}(?:```|~~~)")
-            return any(map(fenced.search, self._views))
-        return bool(essence) and any(essence in view for view in self._views)
+        if essence not in _EMPTY_ANSWERS:
+            return True
+        fenced = re.compile(rf"(?:```|~~~)[a-z]{{0,12}}{re.escape(essence)}(?:```|~~~)")
+        return any(map(fenced.search, self._views))

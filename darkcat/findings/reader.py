@@ -1,22 +1,20 @@
 """Reading a review, from a live reply or a file."""
 
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
 from darkcat.errors import DarkcatError
+from darkcat.findings.answer import choose_answer
 from darkcat.findings.blocks import Reply
 from darkcat.findings.document import Document, flatten, read_document
 from darkcat.findings.entries import read_findings, short_text
-from darkcat.findings.fences import Block
 from darkcat.findings.limits import MAX_SIZE, UnreadableReview, check_size
 from darkcat.findings.model import ContextRequest, Problem, Review
 from darkcat.findings.planted import Change
 from darkcat.findings.schema import finding_schema
 from darkcat.findings.taxonomy import Taxonomy, shipped_taxonomy
-from darkcat.resources import instruction
 from darkcat.text import decode
 
 __all__ = ["UNNAMED", "UnreadableReview", "load_review", "read_review"]
@@ -46,8 +44,7 @@ def read_review(text: str, *, taxonomy: Taxonomy | None = None, change: str = ""
     if not reply.answers and (requests := _requests_alone(reply)):
         problem = Problem(1, "the reply asks for context and has no `findings` list.", lost=True)
         return Review(model=UNNAMED, requests=requests, problems=(problem,))
-    problems = reply.loose_ends()
-    document = _answer(reply, Change(change), problems)
+    document, problems = choose_answer(reply, Change(change))
     findings, faults = read_findings(document.entries, finding_schema(taxonomy or shipped_taxonomy()))
     header = document.fields.get("review")
     header = header if isinstance(header, dict) else {}
@@ -62,45 +59,6 @@ def read_review(text: str, *, taxonomy: Taxonomy | None = None, change: str = ""
         requests=_requests(document),
         problems=tuple(sorted(problems + document.problems + faults, key=lambda problem: problem.line)),
     )
-
-
-def _answer(reply: Reply, change: Change, problems: list[Problem]) -> Document:
-    """The last block that the reviewer wrote itself. What was passed over is added to `problems`."""
-    blocks = list(reply.answers)
-    echoed = None
-    while blocks:
-        block = blocks.pop()
-        drafts = [draft for draft in blocks if draft.text.split() != block.text.split()]
-        if change.planted(block, overrides_another=bool(drafts)):
-            cause = "this block is copied from the change under review, so it is not taken as the answer."
-            problems.append(Problem(block.line, cause, lost=True))
-            continue
-        document = reply.read(block)
-        if document.entries and all(_wording(entry) in _example_wordings() for _, entry in document.entries):
-            echoed = block
-            continue
-        if echoed:
-            cause = "this block only repeats the instructions' example, so the one before it is read."
-            problems.append(Problem(echoed.line, cause, lost=not document.entries))
-        for draft in drafts:
-            # A quotation that overrides the reviewer's own block is more likely someone else's words than a revision.
-            cause = f"this earlier block is passed over for the last one, at line {block.line}."
-            problems.append(Problem(draft.line, cause, lost=block.quoted and not draft.quoted))
-        return document
-    if echoed:
-        raise UnreadableReview(echoed.line, "this block only repeats the instructions' example. Give a real answer.")
-    return Document("findings")
-
-
-def _wording(entry: Any) -> tuple[str, ...]:
-    fields = entry if isinstance(entry, dict) else {}
-    return tuple(" ".join(flatten(fields.get(name)).split()) for name in ("title", "description"))
-
-
-@cache
-def _example_wordings() -> set[tuple[str, ...]]:
-    example = read_document(Block(text=instruction("example.yaml"), line=1), "findings")
-    return {_wording(entry) for _, entry in example.entries}
 
 
 def _requests_alone(reply: Reply) -> tuple[ContextRequest, ...]:

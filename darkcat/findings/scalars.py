@@ -19,7 +19,8 @@ _STRING_IN_FLOW = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _CODE_POINT = r"x(?i:[0-9a-f]{2})|(?:u|U0000)(?i:(?!d[89a-f])[0-9a-f]{4})|U00(?i:(?:0[1-9a-f]|10)[0-9a-f]{4})"
 _GOOD_ESCAPES = re.compile(rf'(?:[^\\]++|\\(?:[0abtnvfre "/\\N_LP\t\n]|{_CODE_POINT}))*+')
 _SURROGATE_PAIR = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
-_CUT_OR_REFUSED = re.compile(r"\A[-?:,\[\]{}#&*!|>%@`]|:(?:\s|\Z)|\s#|\t")
+_INDICATORS = frozenset("-?:,[]{}#&*!|>%@`")
+_CUT_OR_REFUSED = re.compile(r":(?!\S)|#(?<=\s#)|\t")
 _REFUSED = re.compile(r"[@`%]|\*\*|\[[^\]]*+\][^\s,]|[^#\[{&]*?:[ \t]")
 _ANCHOR = re.compile(r"&([\w-]+)")
 _ALIAS = re.compile(r": \*([\w-]+)$", re.MULTILINE)
@@ -81,7 +82,7 @@ def _value(key: str, first: str, rest: list[str], column: int) -> str:
         return _mend_strings(whole)
     if key in TEXT_KEYS:
         holds_list_or_comment = bool(rest) and (first.startswith("#") or (not first and opening == "-"))
-        loose = not holds_list_or_comment and _CUT_OR_REFUSED.search(whole.strip())
+        loose = not holds_list_or_comment and (opening in _INDICATORS or _CUT_OR_REFUSED.search(whole))
     else:
         loose = _REFUSED.match(first)
     # A badly indented key is left for YAML to refuse: quoting it would hide the loss.
