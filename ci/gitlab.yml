@@ -1,4 +1,5 @@
 darkcat:
+  stage: test
   image: python:3.12
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
@@ -13,11 +14,12 @@ darkcat:
     action: access
   variables:
     # Nothing is checked out: the change exists only as git objects, so there is no file to run or import.
-    GIT_STRATEGY: empty
+    GIT_STRATEGY: none
     DARKCAT_SOURCE: git+https://github.com/OWNER/darkcat@COMMIT
   before_script:
     - |
       set -e
+      rm -f "$CI_PROJECT_DIR/darkcat-codequality.json"
       work=$(mktemp -d)
       cd "$work"
       python3 -I -m venv venv

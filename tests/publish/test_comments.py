@@ -1,10 +1,8 @@
 """What appears on a request, on both hosts."""
 
-import re
 from contextlib import closing
 
 import pytest
-from markdown_it import MarkdownIt
 
 from darkcat.errors import DarkcatError
 from darkcat.publish import comments, environment
@@ -12,7 +10,7 @@ from darkcat.publish.http import CannotWrite
 from darkcat.snapshot.model import Revision
 from tests.support.github_server import GitHubServer
 from tests.support.gitlab_server import GitLabServer
-from tests.support.host_server import TOKEN
+from tests.support.host_server import TOKEN, assert_inert
 from tests.support.results import BASE, HEAD, HOSTILE, defect, inconclusive, many_defects, result
 
 PATH = "shop/refunds.py"
@@ -262,11 +260,7 @@ def test_a_models_words_stay_text(server):
     publish(server, result(defect(HOSTILE, description=HOSTILE, recommendation=HOSTILE)))
     assert len(server.comments) == 2
     for comment in server.comments:
-        marker, text = comment["body"].split("\n", 1)
-        assert re.fullmatch(r"<!-- darkcat:v1 [\w+/=]+ -->", marker)
-        assert not re.search(r"<!--|\x1b|\u202e|^/", text, re.MULTILINE)
-        page = re.sub(r"(?s)<code.*?</code>", "", MarkdownIt().render(text))
-        assert not re.search("@octocat|<img|<a |<script", page)
+        assert_inert(comment["body"])
 
 
 def test_a_token_that_cannot_write_is_told_apart(server):

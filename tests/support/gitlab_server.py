@@ -1,6 +1,5 @@
 """Merge request 7 of octo/shop (project 42), as GitLab's REST documentation describes it."""
 
-import re
 import zlib
 
 from tests.support.host_server import TOKEN, HostServer, Refusal
@@ -17,7 +16,6 @@ class GitLabServer(HostServer):
     def __init__(self):
         super().__init__()
         self.login = "project_42_bot"
-        self.quick_actions = []
 
     @property
     def environment(self):
@@ -66,8 +64,6 @@ class GitLabServer(HostServer):
     def _body(self, content):
         if not content.get("body") or len(content["body"]) > self.max_chars:
             raise Refusal(400, "400 Bad request - Note is blank or too long")
-        outside_code = re.sub(r"(?ms)^```.*?^```$", "", content["body"])
-        self.quick_actions += re.findall(r"(?m)^/\w+", outside_code)
         return content["body"]
 
     def _note(self, request):

@@ -8,9 +8,20 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+from markdown_it import MarkdownIt
 from unidiff import PatchSet
 
 TOKEN = "loopback-" + "host-token"
+
+
+def assert_inert(body):
+    """For a comment that quotes `results.HOSTILE`."""
+    marker, text = body.split("\n", 1)
+    assert re.fullmatch(r"<!-- darkcat:v1 [\w+/=]+ -->", marker)
+    assert "@octocat" in text
+    assert not re.search(r"<!--|\x1b|\u202e|^/", text, re.MULTILINE)
+    outside_code = re.sub(r"(?s)<code.*?</code>", "", MarkdownIt().render(text))
+    assert not re.search("@octocat|/close|<img|<a |<script", outside_code)
 
 
 class Refusal(Exception):
