@@ -1,0 +1,101 @@
+"""Checking where a finding says it is against the frozen code."""
+
+from collections.abc import Container, Iterator, Sequence
+
+from darkcat.findings.model import Finding
+from darkcat.snapshot.code import FrozenCode
+from darkcat.snapshot.model import Excerpt, Place
+from darkcat.snapshot.quotes import Haystack, Quote, Span
+from darkcat.snapshot.rows import Side, side_lines
+from darkcat.snapshot.spellings import resolve_path
+from darkcat.text import one_line
+
+_MARGIN = 4
+_MAX_LINES = 40
+_MAX_COLUMNS = 500
+_MAX_CANDIDATES = 10
+
+
+def locate(code: FrozenCode, branch: str, finding: Finding) -> Place:
+    paths = resolve_path(code, branch, finding.file)[:_MAX_CANDIDATES]
+    cited, quote = finding.line_ranges, Quote(finding.evidence)
+    places = _by_number(code, branch, paths, cited) if quote.is_empty else _by_quote(code, branch, paths, quote, cited)
+    first, last = cited[0] if cited and cited[0][0] else (None, None)
+    return next(places, Place(path=paths[0] if paths else one_line(finding.file), line=first, end_line=last))
+
+
+def _by_number(code: FrozenCode, branch: str, paths: list[str], cited: Sequence[Span]) -> Iterator[Place]:
+    for path in paths:
+        if not cited:
+            file = code.changed(branch).get(path)
+            side: Side = "old" if file and file.change == "deleted" else "new"
+            yield Place(path=path, old_path=file.old_path if file else "", side=side, anchored=True)
+        deleted = {row.old for row in code.rows(branch, path) if row.mark == "-"}
+        for first, last in cited:
+            if first in (code.lines(branch, path) or {}):
+                yield _place(code, branch, path, "new", (first, last))
+            elif first in deleted:
+                yield _place(code, branch, path, "old", (first, last))
+
+
+def _by_quote(code: FrozenCode, branch: str, paths: list[str], quote: Quote, cited: Sequence[Span]) -> Iterator[Place]:
+    sides: tuple[Side, ...] = ("old", "new") if quote.is_of_deleted_code else ("new", "old")
+    for exact in (True, False):
+        for path in paths:
+            for side in sides:
+                haystack = Haystack(code.lines(branch, path, side) or {})
+                spans = haystack.exact(quote, side) if exact else haystack.partial(quote)
+                yield from _nearest(code, branch, path, side, spans, cited)
+    # The right code under the wrong file name.
+    for path in code.changed(branch) if quote.is_telling else ():
+        for side in sides:
+            spans = Haystack(side_lines(code.rows(branch, path), side)).exact(quote, side)
+            yield from _nearest(code, branch, path, side, spans, cited)
+
+
+def _nearest(
+    code: FrozenCode, branch: str, path: str, side: Side, spans: list[Span], cited: Sequence[Span]
+) -> Iterator[Place]:
+    if not spans:
+        return
+    edited = {row.number(side) for row in code.rows(branch, path) if row.mark == ("+" if side == "new" else "-")}
+
+    def is_edited(span: Span) -> bool:
+        return not edited.isdisjoint(range(span[0], min(span[1], span[0] + 500) + 1))
+
+    def distance(span: Span) -> tuple[int, bool]:
+        gaps = (max(first - span[1], span[0] - last, 0) for first, last in cited)
+        return min(gaps, default=0), not is_edited(span)
+
+    # Old code that was not deleted is still there, and is found on the new side.
+    if spans := spans if side == "new" else list(filter(is_edited, spans)):
+        yield _place(code, branch, path, side, min(spans, key=distance))
+
+
+def _place(code: FrozenCode, branch: str, path: str, side: Side, span: Span) -> Place:
+    lines = code.lines(branch, path, side) or {}
+    first, last = span[0], _reach(lines, span[0], 1, span[1] - span[0])
+    top, shown = _reach(lines, first, -1, _MARGIN), min(last, first + _MAX_LINES - 1)
+    around = [lines[number][:_MAX_COLUMNS] for number in range(top, _reach(lines, shown, 1, _MARGIN) + 1)]
+    row = next((row for row in code.rows(branch, path) if row.is_on(side) and row.number(side) == first), None)
+    file = code.changed(branch).get(path)
+    return Place(
+        path=path,
+        old_path=file.old_path if file else "",
+        line=first,
+        end_line=last,
+        side=side,
+        anchored=True,
+        in_diff=row is not None,
+        old_line=row.old if row and row.mark == " " else None,
+        code="\n".join(around[first - top : shown - top + 1]),
+        excerpt=Excerpt(top, tuple(around)),
+    )
+
+
+def _reach(known: Container[int], start: int, step: int, most: int) -> int:
+    """The farthest line, at most so many steps away, with no unknown line before it."""
+    number = start
+    while abs(number - start) < most and number + step in known:
+        number += step
+    return number

@@ -1,0 +1,87 @@
+"""Finding where a branch starts."""
+
+import os
+from typing import NamedTuple
+
+from darkcat.errors import DarkcatError
+from darkcat.snapshot.repository import Repository
+from darkcat.text import one_line
+
+_TARGET_VARIABLES = (
+    "GITHUB_BASE_REF",
+    "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
+    "BITBUCKET_PR_DESTINATION_BRANCH",
+    "SYSTEM_PULLREQUEST_TARGETBRANCH",
+    "BUILDKITE_PULL_REQUEST_BASE_BRANCH",
+    "CHANGE_TARGET",
+)
+_USUAL_NAMES = ("main", "master", "trunk", "develop")
+_PLACES = ("refs/remotes/upstream/", "refs/remotes/origin/", "refs/heads/")
+
+
+class Base(NamedTuple):
+    name: str
+    tip: str
+    merge_base: str
+
+
+def find_base(repository: Repository, given: str | None, branch: str, head: str) -> Base:
+    tips = _given_tip(repository, given) if given else _default_tips(repository, branch)
+    bases = [Base(name, tip, repository.ask("merge-base", tip, head)) for name, tip in tips.items()]
+    related = [base for base in bases if base.merge_base]
+    if not related:
+        cause = f"{branch} and {bases[0].name} have no commit in common"
+        if repository.shallow:
+            raise DarkcatError(f"{cause} in this shallow clone. Run: git fetch --unshallow origin")
+        raise DarkcatError(f"{cause}. Name another base with --base REF, or review the whole tree with --all.")
+    best = related[0]
+    for base in related[1:]:
+        # A stale copy of the base branch would blame this branch for what others have merged since.
+        older, newer = (
+            (best.tip, base.tip) if base.merge_base == best.merge_base else (best.merge_base, base.merge_base)
+        )
+        if older != newer and repository.ask("merge-base", older, newer) == older:
+            best = base
+    return best
+
+
+def _given_tip(repository: Repository, given: str) -> dict[str, str]:
+    for name in (given, f"origin/{given}"):
+        if tip := repository.resolve(name):
+            return {name: tip}
+    raise _missing(repository, given)
+
+
+def _default_tips(repository: Repository, branch: str) -> dict[str, str]:
+    """The local and remote copies of the likeliest base branch."""
+    target = next(filter(None, map(os.environ.get, _TARGET_VARIABLES)), "").removeprefix("refs/heads/")
+    for name in [target] if target else _likely_names(repository, branch):
+        refs = [place + name for place in _PLACES]
+        listed = repository.ask("for-each-ref", "--format=%(refname) %(objectname)", *refs).splitlines()
+        found = dict(line.rsplit(" ", 1) for line in listed)
+        tips = {ref.split("/", 2)[2]: found[ref] for ref in refs if ref in found}
+        if tips:
+            # On the base branch itself, the change is whatever has not been pushed.
+            return {ref: tip for ref, tip in tips.items() if ref != branch} or tips
+    if target or repository.shallow:
+        raise _missing(repository, target or "main")
+    raise DarkcatError("No base branch was found. Name one with --base REF, or use --worktree, --staged or --all.")
+
+
+def _likely_names(repository: Repository, branch: str) -> list[str]:
+    remote_head = repository.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+    default = os.environ.get("CI_DEFAULT_BRANCH") or remote_head.removeprefix("refs/remotes/origin/")
+    if default == branch and default not in _USUAL_NAMES:
+        # A clone of a working copy takes whichever branch was checked out there for the default.
+        return [*_USUAL_NAMES] if repository.shallow else [*_USUAL_NAMES, default]
+    return [name for name in (default, *_USUAL_NAMES) if name]
+
+
+def _missing(repository: Repository, base: str) -> DarkcatError:
+    name = one_line(base).removeprefix("origin/")
+    command = "git fetch --unshallow origin" if repository.shallow else "git fetch origin"
+    if not set(name) & set("~^ ") and repository.ask("remote"):
+        fix = f"Name another with --base REF, or run: {command} {name}:refs/remotes/origin/{name}"
+    else:
+        fix = f"Run: {command}" if repository.shallow else "Check its spelling with `git branch --all`."
+    return DarkcatError(f"The base '{one_line(base)}' is not in this repository. {fix}")

@@ -1,0 +1,123 @@
+"""Reading the frozen code after the snapshot was taken."""
+
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+
+from darkcat.snapshot.content import MAX_FILE_BYTES, is_binary, safe, source_text, split_lines
+from darkcat.snapshot.model import ChangedFile, Snapshot
+from darkcat.snapshot.repository import Repository
+from darkcat.snapshot.rows import Row, Side, read_unified, side_lines
+from darkcat.snapshot.tree import SUBMODULE, Tree
+from darkcat.snapshot.trust import withheld
+
+Lines = Mapping[int, str]
+
+
+class FrozenCode:
+    """Whole files while the repository has the frozen trees, and otherwise the lines that the stored diffs show.
+
+    Everything is masked, and excluded and secret files do not exist. An unknown branch means the first one.
+    """
+
+    def __init__(
+        self, snapshot: Snapshot, repository: Repository | None, trees: Mapping[tuple[str, Side], Tree] | None = None
+    ) -> None:
+        self.snapshot = snapshot
+        self._repository = repository
+        self._trees = dict(trees or {})
+        self._revisions = {revision.name: revision for revision in snapshot.revisions}
+        self._changed: dict[str, dict[str, ChangedFile]] = {name: {} for name in self._revisions}
+        for file in snapshot.files:
+            self._changed[file.branch][file.path] = file
+        self._lines: dict[tuple[str, str, Side], Lines | None] = {}
+        self._rows: dict[str, list[Row]] = {}
+        self._lock = threading.RLock()
+
+    def text(self, branch: str, path: str, side: Side = "new") -> str | None:
+        """Lines that are not known are blank, so that the others keep their numbers."""
+        lines = self.lines(branch, path, side)
+        if lines is None:
+            return None
+        return "".join(f"{lines.get(number, '')}\n" for number in range(1, max(lines, default=0) + 1))
+
+    def lines(self, branch: str, path: str, side: Side = "new") -> Lines | None:
+        """The known lines by number. The old side of a renamed file answers to both names."""
+        key = (self._known(branch), path, side)
+        with self._lock:
+            if key not in self._lines:
+                self._lines[key] = self._load(*key)
+            return self._lines[key]
+
+    def changed(self, branch: str) -> Mapping[str, ChangedFile]:
+        return self._changed[self._known(branch)]
+
+    def renamed(self, branch: str) -> dict[str, str]:
+        """The new name for each old one."""
+        return {file.old_path: file.path for file in self.changed(branch).values() if file.old_path}
+
+    def rows(self, branch: str, path: str) -> list[Row]:
+        diff = file.diff if (file := self.changed(branch).get(path)) else ""
+        with self._lock:
+            if diff not in self._rows:
+                self._rows[diff] = read_unified(diff)
+            return self._rows[diff]
+
+    def paths(self, branch: str) -> list[str]:
+        """Changed files first."""
+        return list({**self.changed(branch), **self._tree(branch, "new").entries})
+
+    def containing(self, branch: str, needle: str) -> Iterator[tuple[str, Lines]]:
+        """The files that hold some text once they are masked, so that a search cannot confirm a guess at a secret."""
+        changed, tree = self.changed(branch), self._tree(branch, "new")
+        reviewed = [path for path, file in changed.items() if file.diff]
+        others = [path for path, entry in tree.entries.items() if entry.is_file and path not in changed]
+        for path in reviewed:
+            if self._is_stored_only(branch, path) and _holds(lines := self.lines(branch, path) or {}, needle):
+                yield path, lines
+        paths = [path for path in reviewed if not self._is_stored_only(branch, path)] + others
+        sought = needle.encode(errors="replace")
+        with closing(tree.read(paths)) as blobs:
+            for path, data in zip(paths, blobs, strict=True):
+                if sought in data and _holds(lines := self._shown(path, data) or {}, needle):
+                    yield path, lines
+
+    def _known(self, branch: str) -> str:
+        return branch if branch in self._revisions else self.snapshot.revisions[0].name
+
+    def _tree(self, branch: str, side: Side) -> Tree:
+        revision = self._revisions[self._known(branch)]
+        key, name = (revision.name, side), revision.tree if side == "new" else revision.base_commit
+        with self._lock:
+            if key not in self._trees:
+                source = self._repository
+                self._trees[key] = Tree.from_git(source, name) if source and source.has(name) else Tree.from_texts({})
+            return self._trees[key]
+
+    def _is_stored_only(self, branch: str, path: str) -> bool:
+        """The diff of an added file is all of it, and alone knows which lines came from a secret file."""
+        entry = self._tree(branch, "new").entries.get(path)
+        return self.changed(branch)[path].change == "added" or entry is None or entry.mode == SUBMODULE
+
+    def _load(self, branch: str, path: str, side: Side) -> Lines | None:
+        changed = self.changed(branch)
+        file = changed.get(self.renamed(branch).get(path, path) if side == "old" and path not in changed else path)
+        if file and file.change == ("deleted" if side == "new" else "added"):
+            return None
+        if file and file.diff and self._is_stored_only(branch, file.path):
+            return side_lines(self.rows(branch, file.path), side)
+        name = file.old_path if file and file.old_path and side == "old" else path
+        tree = self._tree(branch, side)
+        if name in tree.entries and tree.entries[name].mode != SUBMODULE:
+            [data] = tree.read([name])
+            return self._shown(name, data)
+        return side_lines(self.rows(branch, file.path), side) if file and file.diff else None
+
+    def _shown(self, path: str, data: bytes) -> Lines | None:
+        if withheld(path, self.snapshot.policy) or len(data) > MAX_FILE_BYTES or is_binary(path, data):
+            return None
+        return dict(enumerate(split_lines(safe(source_text(data), path)), 1))
+
+
+def _holds(lines: Lines, needle: str) -> bool:
+    return any(needle in line for line in lines.values())

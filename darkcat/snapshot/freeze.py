@@ -1,0 +1,157 @@
+"""From a selection to a snapshot."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from darkcat.errors import DarkcatError
+from darkcat.snapshot import layout
+from darkcat.snapshot.chunks import write_chunks
+from darkcat.snapshot.code import FrozenCode
+from darkcat.snapshot.commits import Logged, logged, read_log
+from darkcat.snapshot.content import safe
+from darkcat.snapshot.coverage import Coverage
+from darkcat.snapshot.edits import Edit, git_edits, tree_edits
+from darkcat.snapshot.model import POLICY_PATH, Policy, Revision, Selection, Snapshot
+from darkcat.snapshot.paths import from_root, quoted, selected
+from darkcat.snapshot.repository import Repository
+from darkcat.snapshot.revisions import resolve, uncommitted_paths
+from darkcat.snapshot.survey import survey
+from darkcat.snapshot.tree import Tree
+from darkcat.snapshot.trust import Attributes, read_guidance, read_policy, steering_warnings
+from darkcat.text import BYTES_PER_TOKEN, counted, digest, estimate_tokens
+
+MIN_CHUNK_TOKENS = 700
+
+
+class _Source(NamedTuple):
+    """One branch, wherever it came from."""
+
+    revision: Revision
+    edits: Iterable[Edit]
+    log: Sequence[Logged]
+    head: Tree
+    trusted: Tree
+
+
+def identify(selection: Selection, repository: Repository | None) -> tuple[Revision, Policy]:
+    """The first revision, without its commits, and the policy. Nothing is compared."""
+    revision = resolve(selection, repository)[0]
+    return revision, _policy(selection, repository, revision)
+
+
+def freeze(selection: Selection, repository: Repository | None, chunk_tokens: int) -> Snapshot:
+    revisions = resolve(selection, repository)
+    policy, *others = (_policy(selection, repository, revision) for revision in revisions)
+    if any(other != policy for other in others):
+        raise DarkcatError(f"These branches come under different {POLICY_PATH} files. Review them one at a time.")
+    selection = replace(selection, paths=from_root(selection.paths, repository))
+    if selection.mode == "patch" or repository is None:
+        sources = [_patch_source(selection, repository, revisions[0])]
+    else:
+        sources = [_git_source(selection, repository, revision) for revision in revisions]
+    snapshot = _snapshot(selection, sources, policy, chunk_tokens)
+    if repository is None or selection.mode not in ("branch", "staged", "all"):
+        return snapshot
+    return replace(snapshot, warnings=(*snapshot.warnings, *_left_out(snapshot, repository)))
+
+
+def freeze_files(
+    before: Mapping[str, str], after: Mapping[str, str], *, message: str = "", name: str = "change", chunk_tokens: int
+) -> tuple[Snapshot, FrozenCode]:
+    """A change between two whole sets of files, with no git."""
+    old, new = Tree.from_texts(before), Tree.from_texts(after)
+    policy = read_policy(old.read_files([POLICY_PATH]).get(POLICY_PATH), "before the change")
+    revision = Revision(name=name, identity=digest(*(text for file in sorted(after.items()) for text in file)))
+    log = [logged("", message, frozenset(old.entries | new.entries))] if message else []
+    snapshot = _snapshot(Selection(), [_Source(revision, tree_edits(old, new), log, new, old)], policy, chunk_tokens)
+    return snapshot, FrozenCode(snapshot, None, {(name, "old"): old, (name, "new"): new})
+
+
+def _trusted(selection: Selection, revision: Revision) -> str:
+    return revision.tree if selection.trust_head and revision.tree else revision.trusted_commit
+
+
+def _policy(selection: Selection, repository: Repository | None, revision: Revision) -> Policy:
+    trusted = _trusted(selection, revision)
+    data = repository.read(trusted, POLICY_PATH) if repository else None
+    return read_policy(data, "in the change" if trusted == revision.tree else f"on {revision.base or 'HEAD'}")
+
+
+def _git_source(selection: Selection, repository: Repository, revision: Revision) -> _Source:
+    head = Tree.from_git(repository, revision.tree)
+    trusted = head if selection.trust_head else Tree.from_git(repository, revision.trusted_commit)
+    edits = git_edits(repository, revision, selection.paths)
+    return _Source(revision, edits, read_log(repository, revision), head, trusted)
+
+
+def _patch_source(selection: Selection, repository: Repository | None, revision: Revision) -> _Source:
+    from darkcat.snapshot.patch import read_patch
+
+    edits, log = read_patch(selection.patch)
+    nothing = Tree.from_texts({})
+    trusted = Tree.from_git(repository, revision.trusted_commit) if repository else nothing
+    return _Source(revision, [edit for edit in edits if edit.is_selected(selection.paths)], log, nothing, trusted)
+
+
+def _snapshot(selection: Selection, sources: list[_Source], policy: Policy, chunk_tokens: int) -> Snapshot:
+    whole_guidance = read_guidance(sources[0].trusted, policy)
+    guidance = layout.clip(whole_guidance, chunk_tokens * BYTES_PER_TOKEN // 4)
+    room = _room(chunk_tokens, guidance, policy)
+    intent = safe(selection.intent).strip()
+    surveys = [survey(each.edits, each.revision.name, Coverage(policy, Attributes(each.trusted))) for each in sources]
+    touched = {path for found in surveys for path in found.touched}
+    _check_filters(selection.paths, [touched, *(source.head.entries for source in sources)])
+    warnings = list(steering_warnings(touched, selection.trust_head)) if selection.mode != "all" else []
+    if guidance != whole_guidance:
+        warnings.append("AGENTS.md or CLAUDE.md would take over a quarter of each request, so only its start is sent.")
+    return Snapshot(
+        mode=selection.mode,
+        revisions=tuple(replace(each.revision, commits=tuple(entry.commit for entry in each.log)) for each in sources),
+        files=tuple(change.file for found in surveys for change in found.changes),
+        chunks=tuple(
+            chunk
+            for source, found in zip(sources, surveys, strict=True)
+            for chunk in write_chunks(found.changes, source.log, intent, source.head, policy, room)
+        ),
+        policy=policy,
+        guidance=guidance,
+        secrets=tuple(secret for found in surveys for secret in found.secrets),
+        paths=selection.paths,
+        trust_head=selection.trust_head,
+        warnings=tuple(warnings),
+    )
+
+
+def _room(chunk_tokens: int, guidance: str, policy: Policy) -> int:
+    """The bytes that are left for a chunk's own text."""
+    tokens = chunk_tokens - estimate_tokens(guidance) - sum(map(estimate_tokens, policy.rules)) - 1
+    if tokens < MIN_CHUNK_TOKENS:
+        raise DarkcatError(
+            f"Only {max(tokens, 0):,} tokens of each request are left for the change, and it needs {MIN_CHUNK_TOKENS}. "
+            f"Give the smallest reviewer a larger context window, or shorten the rules in {POLICY_PATH}."
+        )
+    return tokens * BYTES_PER_TOKEN
+
+
+def _check_filters(filters: Sequence[str], listings: Sequence[Iterable[str]]) -> None:
+    for pattern in filters:
+        if not any(selected(path, [pattern]) for listing in listings for path in listing):
+            raise DarkcatError(f"The path {quoted(pattern)} matches no file. Check its spelling and your folder.")
+
+
+def _left_out(snapshot: Snapshot, repository: Repository) -> Iterator[str]:
+    """Work that the user may think is under review. It is an error when nothing else is."""
+    staged = snapshot.mode == "staged"
+    if staged and snapshot.files:
+        return
+    if not staged and repository.resolve("HEAD") not in (revision.head_commit for revision in snapshot.revisions):
+        return
+    paths = [path for path in uncommitted_paths(repository) if selected(path, snapshot.paths)]
+    work = f"{counted(len(paths), 'file')} with uncommitted changes"
+    if paths and not snapshot.chunks and not snapshot.secrets:
+        cause = "Nothing is staged" if staged else "The commits hold nothing to review"
+        raise DarkcatError(f"{cause}, but you have {work}. Review those with --worktree.")
+    if paths:
+        yield f"This review leaves out {work}. Use --worktree for those."

@@ -1,0 +1,119 @@
+"""From what the user asked for to the commits and trees that it means."""
+
+import hashlib
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+from darkcat.errors import DarkcatError
+from darkcat.snapshot.bases import Base, find_base
+from darkcat.snapshot.model import LEDGER_FILES, LEDGER_PATH, Revision, Selection
+from darkcat.snapshot.paths import spell
+from darkcat.snapshot.repository import GitError, Repository
+from darkcat.text import one_line
+
+_SOURCE_VARIABLES = ("GITHUB_HEAD_REF", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH")
+
+
+def resolve(selection: Selection, repository: Repository | None) -> list[Revision]:
+    if selection.mode == "patch":
+        trusted = repository.resolve("HEAD") if repository else ""
+        return [Revision(name="patch", trusted_commit=trusted, identity=hashlib.sha256(selection.patch).hexdigest())]
+    if repository is None:
+        raise DarkcatError("This is not a git repository. Run darkcat inside one, or review a diff with --patch FILE.")
+    if selection.mode == "branch":
+        return [_branch(repository, name, selection.base) for name in dict.fromkeys(selection.branches or ["HEAD"])]
+    if selection.mode == "range":
+        return [_range(repository, selection.range)]
+    if selection.mode == "all":
+        head = _commit(repository, "HEAD")
+        return [_revision(repository, _current_branch(repository), Base("", head, ""), head)]
+    return [_uncommitted(repository, selection)]
+
+
+def uncommitted_paths(repository: Repository) -> list[str]:
+    listed = repository.run("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=dirty")
+    return [path for line in listed.split(b"\0")[:-1] if (path := spell(line[3:])) not in LEDGER_FILES]
+
+
+def _branch(repository: Repository, typed: str, base: str | None) -> Revision:
+    if ".." in typed:
+        raise DarkcatError(f"'{one_line(typed)}' is a range, not a branch. Use --range {one_line(typed)}.")
+    head = _commit(repository, typed)
+    name = _current_branch(repository) if typed == "HEAD" else typed
+    return _revision(repository, name, find_base(repository, base, name, head), head)
+
+
+def _range(repository: Repository, typed: str) -> Revision:
+    ends = re.split(r"\.{2,3}", typed)
+    if len(ends) != 2:
+        raise DarkcatError(f"--range takes A..B. For one commit, write {one_line(typed)}~1..{one_line(typed)}.")
+    first, last = (end or "HEAD" for end in ends)
+    start, head = _commit(repository, first), _commit(repository, last)
+    if start != head and repository.ask("merge-base", start, head) == head:
+        raise DarkcatError(f"{first} already holds all of {last}. Did you mean --range {last}..{first}?")
+    return _revision(repository, typed, find_base(repository, first, last, head), head)
+
+
+def _uncommitted(repository: Repository, selection: Selection) -> Revision:
+    name, head = _current_branch(repository), repository.resolve("HEAD")
+    base = find_base(repository, selection.base, name, head) if selection.base and head else Base("HEAD", head, head)
+    return _revision(repository, name, base, "", _write_tree(repository, selection.mode == "worktree"))
+
+
+def _revision(repository: Repository, name: str, base: Base, head: str, tree: str = "") -> Revision:
+    tree = tree or repository.resolve(head, "tree")
+    return Revision(
+        name=one_line(name),
+        base=one_line(base.name),
+        base_commit=base.merge_base,
+        trusted_commit=base.tip,
+        head_commit=head,
+        tree=tree,
+        identity=_identity(repository, tree),
+    )
+
+
+def _commit(repository: Repository, name: str) -> str:
+    if commit := repository.resolve(name) or repository.resolve(f"refs/remotes/origin/{name}"):
+        return commit
+    if name == "HEAD":
+        raise DarkcatError("This branch has no commit yet. Review the first one with --staged or --worktree.")
+    if (repository.folder / name).exists():
+        fix = "It is a path: give it as a path filter, or with --patch if it is a diff."
+    elif repository.shallow:
+        fix = "This clone is shallow. Run: git fetch --unshallow origin"
+    else:
+        fix = "Check its spelling, or fetch it. To review a first commit, use --all."
+    raise DarkcatError(f"'{one_line(name)}' is not a branch or commit. {fix}")
+
+
+def _current_branch(repository: Repository) -> str:
+    branch = repository.ask("symbolic-ref", "--quiet", "HEAD").removeprefix("refs/heads/")
+    return branch or next(filter(None, map(os.environ.get, _SOURCE_VARIABLES)), "HEAD")
+
+
+def _write_tree(repository: Repository, with_worktree: bool) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        index = Path(folder, "index")
+        if repository.index.exists():
+            # With its time, which is how git knows that a file edited in the same second needs reading.
+            shutil.copy2(repository.index, index)
+        env = {"GIT_INDEX_FILE": str(index)}
+        if with_worktree:
+            repository.run("add", "--all", env=env)
+        try:
+            return repository.run("write-tree", env=env).decode().strip()
+        except GitError as error:
+            if "unmerged" in str(error):
+                raise DarkcatError("A merge conflict is open. Resolve it and `git add`, or use --worktree.") from error
+            raise
+
+
+def _identity(repository: Repository, tree: str) -> str:
+    """A hash of the top folder's entries, with the ledger's folder opened up and the ledger left out."""
+    listed = repository.run("ls-tree", "-z", tree, ".", LEDGER_PATH.rpartition("/")[0] + "/").split(b"\0")
+    kept = [line for line in listed if spell(line.partition(b"\t")[2]) not in LEDGER_FILES]
+    return hashlib.sha256(b"\0".join(kept)).hexdigest()

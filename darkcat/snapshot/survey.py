@@ -1,0 +1,38 @@
+"""Going once through the edits of a branch: what is skipped, what is reviewed and which secrets are new."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from darkcat.snapshot.added_secrets import SecretFinder
+from darkcat.snapshot.changes import Change, reviewed_change, skipped_change, without_lines_of
+from darkcat.snapshot.coverage import Coverage
+from darkcat.snapshot.edits import Edit
+from darkcat.snapshot.model import LEDGER_FILES, AddedSecret, Skip
+
+
+class Survey(NamedTuple):
+    changes: list[Change]
+    secrets: list[AddedSecret]
+    touched: set[str]
+    """Every old and new name, the ledger's too."""
+
+
+def survey(edits: Iterable[Edit], branch: str, coverage: Coverage) -> Survey:
+    changes = []
+    finder = SecretFinder(branch)
+    touched: set[str] = set()
+    for whole in edits:
+        touched.update(version.path for version in whole.versions)
+        secret_source = None
+        for edit in coverage.separate(whole):
+            reason = coverage.skip(edit)
+            if reason not in (Skip.EXCLUDED, Skip.BINARY):
+                finder.scan(edit)
+            if reason is None:
+                changes.append(
+                    reviewed_change(without_lines_of(secret_source, edit) if secret_source else edit, branch)
+                )
+            elif edit.latest.path not in LEDGER_FILES:
+                changes.append(skipped_change(edit, branch, reason))
+            secret_source = edit.old if reason is Skip.SECRET else None
+    return Survey(sorted(changes, key=lambda change: change.file.path), finder.added(), touched)

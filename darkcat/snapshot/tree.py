@@ -1,0 +1,59 @@
+"""The files of one version of a project, from git or from memory."""
+
+from collections.abc import Callable, Generator, Iterable, Mapping
+from typing import NamedTuple
+
+from darkcat.snapshot.content import MAX_FILE_BYTES
+from darkcat.snapshot.paths import spell
+from darkcat.snapshot.repository import Repository
+
+REGULAR, EXECUTABLE, SYMLINK, SUBMODULE = "100644", "100755", "120000", "160000"
+
+Blobs = Generator[bytes, None, None]
+
+
+class Entry(NamedTuple):
+    mode: str
+    id: str
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode not in (SYMLINK, SUBMODULE)
+
+
+class Tree:
+    def __init__(self, entries: dict[str, Entry], load: Callable[[Iterable[str]], Blobs]) -> None:
+        self.entries = entries
+        self._load = load
+
+    @classmethod
+    def from_git(cls, repository: Repository, tree: str) -> "Tree":
+        entries = {}
+        for line in repository.run("ls-tree", "-r", "-z", tree).split(b"\0")[:-1] if tree else ():
+            about, _, name = line.partition(b"\t")
+            mode, _, blob = about.decode().split()
+            entries[spell(name)] = Entry(mode, blob)
+        return cls(entries, lambda ids: load_blobs(repository, ids))
+
+    @classmethod
+    def from_texts(cls, files: Mapping[str, str]) -> "Tree":
+        """Each text serves as its own id."""
+        entries = {spell(_encoded(path)): Entry(REGULAR, text) for path, text in files.items()}
+        return cls(entries, lambda texts: (_encoded(text) for text in texts))
+
+    def read(self, paths: Iterable[str]) -> Blobs:
+        return self._load([self.entries[path].id for path in paths])
+
+    def read_files(self, paths: Iterable[str]) -> dict[str, bytes]:
+        """Those of the paths that are ordinary files."""
+        present = [path for path in paths if path in self.entries and self.entries[path].is_file]
+        return dict(zip(present, self.read(present), strict=True))
+
+
+def load_blobs(repository: Repository, ids: Iterable[str]) -> Blobs:
+    """One byte past the limit is kept, to show that a file is over it."""
+    return repository.blobs(ids, MAX_FILE_BYTES + 1)
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")

@@ -1,0 +1,243 @@
+import shutil
+
+import pytest
+
+from darkcat.errors import DarkcatError
+from darkcat.snapshot.freeze import identify
+from darkcat.snapshot.model import LEDGER_PATH, Selection
+from darkcat.snapshot.repository import Repository
+from tests.support.snapshots import branch, frozen, sent, skips
+from tests.support.workspace import Workspace
+
+
+def clone(repo, *options):
+    repo.git("clone", "-q", *options, repo.path.as_uri(), "../clone")
+    return Workspace(repo.path.parent / "clone")
+
+
+def identity(repo, **selection):
+    return identify(Selection(**selection), Repository.find(repo.path))[0].identity
+
+
+def test_a_branch_starts_at_the_merge_base_and_trusts_the_tip(repo):
+    head = branch(repo, {"a.py": "a = 1\n"}, {"a.py": "a = 2\n"}, "Raise a")
+    start = repo.git("rev-parse", "main")
+    repo.git("checkout", "-q", "main")
+    tip = repo.commit({"later.py": "b = 1\n"})
+    snapshot = frozen(repo, branches=("feat",))
+    [revision] = snapshot.revisions
+    assert (revision.base, revision.base_commit, revision.trusted_commit) == ("main", start, tip)
+    assert [(commit.id, commit.message) for commit in revision.commits] == [(head, "Raise a")]
+    assert list(skips(snapshot)) == ["a.py"]
+
+
+def test_a_subfolder_of_a_linked_worktree_freezes_that_worktree(repo):
+    repo.commit({"src/a.py": "a = 1\n"})
+    repo.git("worktree", "add", "-q", "../w", "-b", "feat")
+    linked = Workspace(repo.path.parent / "w")
+    head = linked.commit({"src/a.py": "a = 2\n", "b.py": "b = 1\n"})
+    snapshot = frozen(linked, cwd="src")
+    assert (snapshot.revisions[0].head_commit, list(skips(snapshot))) == (head, ["b.py", "src/a.py"])
+    assert Repository.find(linked.path / "src").common_dir == (repo.path / ".git").resolve()
+    linked.write({"c.py": "c = 1\n"})
+    linked.git("add", "c.py")
+    assert list(skips(frozen(linked, cwd="src", mode="staged"))) == ["c.py"]
+
+
+def test_several_branches_keep_their_own_chunks(repo):
+    branch(repo, {"a.py": "a = 1\n"}, {"a.py": "a = 2\n"})
+    repo.git("checkout", "-q", "-b", "other", "main")
+    repo.commit({"a.py": "a = 3\n"})
+    snapshot = frozen(repo, branches=("feat", "other", "feat"))
+    assert [(chunk.branch, "a = 3" in chunk.text) for chunk in snapshot.chunks] == [("feat", False), ("other", True)]
+
+
+def test_a_stale_local_base_does_not_blame_the_branch(repo):
+    repo.commit({"a.py": "a = 1\n"})
+    mine = clone(repo)
+    repo.commit({"theirs.py": "b = 1\n"})
+    mine.git("fetch", "-q")
+    mine.git("checkout", "-q", "-b", "feat", "origin/main")
+    mine.commit({"mine.py": "c = 1\n"})
+    assert list(skips(frozen(mine))) == ["mine.py"]
+
+
+def test_unpushed_commits_on_the_base_belong_to_the_base(repo):
+    repo.commit({"a.py": "a = 1\n"})
+    mine = clone(repo)
+    mine.commit({"unpushed.py": "b = 1\n"})
+    assert list(skips(frozen(mine))) == ["unpushed.py"]
+    mine.git("checkout", "-q", "-b", "feat")
+    mine.commit({"mine.py": "c = 1\n"})
+    assert list(skips(frozen(mine))) == ["mine.py"]
+
+
+def test_the_ci_target_wins_and_must_exist(repo, monkeypatch):
+    branch(repo, {"a.py": "a = 1\n"}, {"b.py": "b = 1\n"})
+    repo.git("checkout", "-q", "--detach")
+    repo.commit({"c.py": "c = 1\n"})
+    monkeypatch.setenv("GITHUB_BASE_REF", "feat")
+    monkeypatch.setenv("GITHUB_HEAD_REF", "stacked")
+    snapshot = frozen(repo)
+    assert (snapshot.revisions[0].name, list(skips(snapshot))) == ("stacked", ["c.py"])
+    monkeypatch.setenv("GITHUB_BASE_REF", "release")
+    with pytest.raises(DarkcatError, match="'release' is not in this repository"):
+        frozen(repo)
+
+
+@pytest.mark.parametrize("options", [["--no-single-branch"], []])
+def test_a_shallow_clone_is_refused_with_a_command_that_mends_it(repo, options):
+    branch(repo, {"a.py": "a = 1\n"}, {"a.py": "a = 2\n"})
+    repo.git("checkout", "-q", "main")
+    repo.commit({"later.py": "b = 1\n"})
+    repo.git("checkout", "-q", "feat")
+    shallow = clone(repo, "--depth", "1", *options)
+    with pytest.raises(DarkcatError, match="git fetch --unshallow") as refusal:
+        frozen(shallow)
+    shallow.git(*str(refusal.value).rpartition(": git ")[2].split())
+    assert list(skips(frozen(shallow))) == ["a.py"]
+
+
+def test_an_empty_branch_is_empty_unless_work_is_uncommitted(repo):
+    branch(repo, {"a.py": "a = 1\n"}, {})
+    repo.write({LEDGER_PATH: "{}\n"})
+    assert frozen(repo).files == ()
+    repo.commit({"yarn.lock": "left-pad@1\n"})
+    assert frozen(repo).chunks == ()
+    repo.write({"new.py": "b = 1\n"})
+    for mode in ("branch", "staged"):
+        with pytest.raises(DarkcatError, match="--worktree"):
+            frozen(repo, mode=mode)
+
+
+def test_uncommitted_work_beside_a_real_change_is_a_warning(repo):
+    branch(repo, {"a.py": "a = 1\n"}, {"a.py": "a = 2\n"})
+    repo.write({"a.py": "a = 3\n"})
+    assert "--worktree" in frozen(repo).warnings[0]
+
+
+def test_staged_and_worktree_leave_the_index_alone(repo):
+    repo.commit({"a.py": "a = 1\n", ".gitignore": "ignored.py\n"})
+    repo.write({"a.py": "a = 2\n", "promised.py": "p = 1\n"})
+    repo.git("add", "a.py")
+    repo.git("add", "-N", "promised.py")
+    repo.write({"a.py": "a = 3\n", "new.py": "n = 1\n", "ignored.py": "i = 1\n"})
+    index = (repo.path / ".git/index").read_bytes()
+    staged, worktree = frozen(repo, mode="staged"), frozen(repo, mode="worktree")
+    assert (list(skips(staged)), "a = 2" in sent(staged)) == (["a.py"], True)
+    assert (list(skips(worktree)), "a = 3" in sent(worktree)) == (["a.py", "new.py", "promised.py"], True)
+    assert (repo.path / ".git/index").read_bytes() == index
+
+
+def test_identity_survives_the_commit_and_ignores_only_the_ledger(repo):
+    branch(repo, {"a.py": "a = 1\n"}, {})
+    repo.write({"src/b.py": "b = 1\n"})
+    before = identity(repo, mode="worktree")
+    repo.commit({LEDGER_PATH: "{}\n"})
+    assert identity(repo) == identity(repo, mode="staged") == before
+    snapshot = frozen(repo)
+    assert list(skips(snapshot)) == ["src/b.py"]
+    assert LEDGER_PATH in snapshot.warnings[0] and LEDGER_PATH not in sent(snapshot)
+    seen = {before}
+    for files in ({".darkcat/run.py": "c = 1\n"}, {".darkcat/run.py": "c = 2\n"}, {"src/b.py": "b = 2\n"}):
+        repo.commit(files)
+        seen.add(identity(repo))
+    assert len(seen) == 4
+
+
+def test_a_hook_sees_the_index_of_the_commit_being_made(repo, monkeypatch):
+    repo.commit({"src/a.py": "a = 1\n"})
+    shutil.copy(repo.path / ".git/index", repo.path / ".git/next-index")
+    repo.write({"src/a.py": "a = 2\n"})
+    monkeypatch.setenv("GIT_INDEX_FILE", ".git/next-index")
+    repo.git("add", "src/a.py")
+    assert list(skips(frozen(repo, mode="staged"))) == list(skips(frozen(repo, cwd="src", mode="staged"))) != []
+
+
+def test_a_first_commit(repo):
+    repo.write({"a.py": "a = 1\n"})
+    with pytest.raises(DarkcatError, match="--worktree"):
+        frozen(repo)
+    assert list(skips(frozen(repo, mode="worktree"))) == ["a.py"]
+    repo.commit({})
+    assert [file.change for file in frozen(repo, mode="all").files] == ["added"]
+
+
+def test_an_open_conflict_cannot_be_staged(repo):
+    branch(repo, {"a.py": "a = 1\n"}, {"a.py": "a = 2\n"})
+    repo.git("checkout", "-q", "main")
+    repo.commit({"a.py": "a = 3\n"})
+    repo.git("read-tree", "-m", "main~1", "main", "feat")
+    with pytest.raises(DarkcatError, match="merge conflict"):
+        frozen(repo, mode="staged")
+
+
+def test_a_range(repo):
+    first = repo.commit({"a.py": "a = 1\n"})
+    repo.commit({"b.py": "b = 1\n"})
+    repo.commit({"c.py": "c = 1\n"})
+    snapshot = frozen(repo, mode="range", range="HEAD~2..HEAD~1")
+    assert (list(skips(snapshot)), snapshot.revisions[0].trusted_commit) == (["b.py"], first)
+
+
+@pytest.mark.parametrize(
+    ("selection", "cause"),
+    [
+        ({"branches": ("nope",)}, "not a branch or commit"),
+        ({"branches": ("--output=x",)}, "not a branch or commit"),
+        ({"branches": ("a.py",)}, "It is a path"),
+        ({"branches": ("main..feat",)}, "--range"),
+        ({"base": "nope"}, "'nope' is not in this repository"),
+        ({"mode": "range", "range": "HEAD"}, "takes A..B"),
+        ({"mode": "range", "range": "feat..main"}, "Did you mean --range main..feat"),
+        ({"paths": ("typo",)}, "matches no file"),
+        ({"paths": ("../elsewhere",)}, "outside"),
+        ({"tokens": 300}, "larger context window"),
+    ],
+)
+def test_a_bad_choice_names_its_cause(repo, selection, cause):
+    branch(repo, {"a.py": "a = 1\n"}, {"a.py": "a = 2\n"})
+    with pytest.raises(DarkcatError, match=cause):
+        frozen(repo, **selection)
+
+
+def test_path_filters_start_where_the_user_stands(repo):
+    branch(repo, {"same.py": "s = 1\n"}, {"src/a.py": "a = 1\n", "src/b.js": "b = 1\n", "src2/c.py": "c = 1\n"})
+    assert list(skips(frozen(repo, paths=("src/",)))) == ["src/a.py", "src/b.js"]
+    assert list(skips(frozen(repo, paths=("*.py",)))) == ["src/a.py", "src2/c.py"]
+    assert frozen(repo, cwd="src", paths=("a.py",)).paths == ("src/a.py",)
+    assert frozen(repo, paths=(".",)).paths == ()
+    assert frozen(repo, paths=("same.py",)).files == ()
+
+
+def test_a_lost_object_is_an_error_not_an_empty_diff(repo):
+    branch(repo, {"a.py": "a = 1\n"}, {"b.py": "b = 2\n"})
+    blob = repo.git("rev-parse", "HEAD:b.py")
+    (repo.path / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    with pytest.raises(DarkcatError, match=blob):
+        frozen(repo)
+
+
+def test_outside_a_repository(folder):
+    assert Repository.find(folder.path) is None
+    with pytest.raises(DarkcatError, match="--patch"):
+        frozen(folder)
+
+
+def test_personal_git_settings_change_nothing(repo, monkeypatch):
+    lines = [f"line_{number} = 0\n\n" for number in range(30)]
+    before = {"a.py": "".join(lines), "é.py": "".join(lines[:20]), "sub/keep.py": "k = 1\n"}
+    edited = "".join(lines).replace("line_5 ", "five ").replace("line_10 ", "ten ")
+    branch(repo, before, {"a.py": edited, "é.py": None, "moved.py": "".join(lines[:19])})
+    plain = frozen(repo)
+    (repo.path / ".git/info/attributes").write_text("*.py diff=shout\n")
+    settings = (
+        "diff.noprefix=true color.diff=always color.ui=always diff.external=false diff.shout.textconv=false "
+        "diff.renames=false diff.context=9 diff.interHunkContext=20 diff.algorithm=patience diff.relative=true "
+        "diff.suppressBlankEmpty=true diff.orderFile=missing log.showSignature=true format.pretty=oneline "
+        "i18n.logOutputEncoding=UTF-16 core.abbrev=5 log.decorate=full status.branch=true log.follow=true"
+    )
+    for setting in settings.split():
+        repo.git("config", *setting.split("="))
+    monkeypatch.setenv("GIT_DIFF_OPTS", "-u0")
+    assert frozen(repo, cwd="sub") == plain
