@@ -13,6 +13,8 @@ RESULT_VERSION = 1
 
 Decision = Literal["confirmed", "false", "wontfix", "disputed"]
 Answer = Literal["upheld", "refuted", "unsure"]
+Standing = Literal["counts", "arrived with the change", "code changed", "severity rose"]
+State = Literal["blocking", "agreed", "waiting", "dismissed"]
 
 
 class Verdict(StrEnum):
@@ -72,7 +74,7 @@ class Ruling(Struct, frozen=True, kw_only=True):
     by: str
     at: str
     reason: str = ""
-    standing: Literal["counts", "arrived with the change", "code changed", "severity rose"] = "counts"
+    standing: Standing = "counts"
 
 
 class Defect(Struct, frozen=True, kw_only=True):
@@ -115,7 +117,7 @@ class Defect(Struct, frozen=True, kw_only=True):
     """A person's decision that counts."""
     ruling: Ruling | None = None
     history: Literal["new", "repeated"] = "new"
-    state: Literal["blocking", "agreed", "waiting", "dismissed"] = "waiting"
+    state: State = "waiting"
     """`agreed` is credible but below `fail_on`; `waiting` is a lone finding in the queue."""
     why: str = ""
     """The reason for the state, in a few words."""

@@ -2,6 +2,8 @@ import os
 
 import pytest
 
+from tests.support.panel import Panel
+from tests.support.shop import branch_with_change
 from tests.support.workspace import Workspace, clean_environment
 
 
@@ -27,3 +29,14 @@ def repo(folder):
     """An empty repository on `main`."""
     folder.git("init", "-q", "-b", "main")
     return folder
+
+
+@pytest.fixture
+def shop(repo):
+    """A repository on the branch `feature`, which holds the change of support/shop.py."""
+    return branch_with_change(repo)
+
+
+@pytest.fixture
+def panel(tmp_path):
+    return Panel(tmp_path / "panel")

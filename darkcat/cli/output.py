@@ -2,19 +2,41 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TextIO
 
 from darkcat.text import visible
 
+if TYPE_CHECKING:
+    from darkcat.result import Result
+
 
 def emit(text: str, *, for_terminal: bool = False) -> None:
-    """Print a result. Documents are UTF-8 whatever the locale, and a closed pipe does not change the exit code."""
+    """Print a result. Documents are UTF-8 whatever the locale."""
     encoding = sys.stdout.encoding if for_terminal else "utf-8"
-    try:
+    with _closed_pipe_ignored(sys.stdout):
         sys.stdout.buffer.write((text.removesuffix("\n") + "\n").encode(encoding, "backslashreplace"))
         sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def note(text: str) -> None:
-    print(visible(text), file=sys.stderr, flush=True)
+    from darkcat.report.escape import log_safe
+
+    with _closed_pipe_ignored(sys.stderr):
+        print(log_safe(visible(text)), file=sys.stderr, flush=True)
+
+
+def show(result: "Result", form: str) -> None:
+    from darkcat.report.formats import render
+
+    emit(render(result, form), for_terminal=form == "terminal")
+
+
+@contextmanager
+def _closed_pipe_ignored(stream: TextIO) -> Iterator[None]:
+    """A reader that has gone, as after `| head`, must neither stop a paid review nor change its exit code."""
+    try:
+        yield
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

@@ -9,6 +9,8 @@ from darkcat.findings.taxonomy import Taxonomy
 
 POLICY_PATH = ".darkcat.yaml"
 LEDGER_PATH = ".darkcat/decisions.jsonl"
+# The second tells git how to merge the first.
+LEDGER_FILES = (LEDGER_PATH, ".darkcat/.gitattributes")
 
 Mode = Literal["branch", "staged", "worktree", "range", "patch", "all"]
 FailOn = Literal["critical", "high", "medium", "low", "never"]

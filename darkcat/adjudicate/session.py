@@ -1,0 +1,130 @@
+"""What a person can do with a run's findings. Every action is in the ledger when it returns."""
+
+import getpass
+import os
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, get_args
+
+from msgspec.structs import replace
+
+from darkcat.adjudicate import ledger
+from darkcat.adjudicate.defects import Item, at_place, find
+from darkcat.adjudicate.docket import Docket
+from darkcat.adjudicate.entries import LEDGER_VERSION, Entry, Finder
+from darkcat.adjudicate.subjects import describe
+from darkcat.errors import DarkcatError
+from darkcat.findings.model import Finding, Severity
+from darkcat.result import Decision, Result
+from darkcat.runs.folder import Run
+from darkcat.runs.store import Store
+from darkcat.snapshot.anchor import locate
+from darkcat.snapshot.masking import mask
+from darkcat.text import digest
+
+
+class Session:
+    """Methods take a finding's id, or a unique start of it, and return the new ledger entry, which `undo` takes."""
+
+    def __init__(self, store: Store, run: Run) -> None:
+        self.store = store
+        self.docket = Docket.open(store, run)
+        self.by = store.repository.user() if store.repository else getpass.getuser()
+
+    @property
+    def result(self) -> Result:
+        return self.docket.result()
+
+    def decide(
+        self, finding: str, verdict: Decision, reason: str = "", severity: Severity | str | None = None
+    ) -> Entry:
+        if verdict not in get_args(Decision):
+            raise DarkcatError(f"'{verdict}' is not a verdict. Use one of: {', '.join(get_args(Decision))}.")
+        return self._decide(self._item(finding), verdict, reason, Severity(severity) if severity else None)
+
+    def add_missed(
+        self, file: str, line: int, title: str, severity: Severity | str = "high", reason: str = ""
+    ) -> Entry:
+        """Record a bug that every reviewer missed."""
+        if not title.strip():
+            raise DarkcatError("A missed bug needs a title.")
+        for revision in self.docket.run.manifest.revisions:
+            finding = Finding(
+                title=mask(title),
+                description=mask(reason),
+                severity=Severity(severity),
+                branch=revision.name,
+                file=file,
+                line=str(line),
+            )
+            if (place := locate(self.docket.code, revision.name, finding)).anchored:
+                key = digest(place.path, str(line), title)[:12]
+                defect = replace(at_place(key, finding, place), source="person")
+                return self._decide(Item(defect, (key,), finding.severity), "confirmed", reason, None)
+        raise DarkcatError(f"{file}:{line} is not in the code that this run reviewed.")
+
+    def merge(self, first: str, second: str) -> Entry:
+        """Say that two findings are one defect."""
+        one, other = self._item(first), self._item(second)
+        if one is other or not (one.defect.opinions and other.defect.opinions):
+            raise DarkcatError("A merge needs two different findings, both from reviewers.")
+        if one.defect.branch != other.defect.branch:
+            raise DarkcatError("These findings are on different branches, so they cannot be one defect.")
+        return self._append(action="merge", claims=one.claims + other.claims)
+
+    def split(self, finding: str, reviewers: Sequence[str] = ()) -> Entry:
+        """Take these reviewers' findings out of a wrong match; by default, break it up altogether."""
+        item = self._item(finding)
+        if len(item.defect.opinions) < 2:
+            raise DarkcatError(f"{item.defect.id} is a single finding, so there is nothing to split.")
+        if strangers := set(reviewers) - set(item.defect.found_by):
+            raise DarkcatError(
+                f"{min(strangers)} did not raise {item.defect.id}: {', '.join(item.defect.found_by)} did."
+            )
+        claims = [claim for claim in self.docket.run.collected.claims if claim.key in item.claims]
+        leaving = tuple(claim.key for claim in claims if not reviewers or claim.reviewer in reviewers)
+        return self._append(action="split", claims=leaving)
+
+    def undo(self, entry: Entry | None = None) -> Entry:
+        """By default, the last action on this run that still stands."""
+        own = [each for each in self.docket.ledger.in_force() if each.run == self.docket.run.manifest.id]
+        if not (entry or own):
+            raise DarkcatError("There is nothing to undo in this run.")
+        return self._append(action="undo", undoes=(entry or own[-1]).id)
+
+    def _item(self, finding: str) -> Item:
+        defect = find([item.defect for item in self.docket.items], finding)
+        return next(item for item in self.docket.items if item.defect is defect)
+
+    def _decide(self, item: Item, verdict: Decision, reason: str, rerated: Severity | None) -> Entry:
+        run, defect = self.docket.run, item.defect
+        models = {reviewer.name: reviewer.model for reviewer in run.collected.reviewers}
+        said = {opinion.reviewer: opinion.finding.severity for opinion in defect.opinions}
+        others = [other.defect for other in self.docket.items if other is not item]
+        return self._append(
+            action="decide",
+            claims=item.claims,
+            defect=item.lineage or defect.id + os.urandom(4).hex(),
+            verdict=verdict,
+            reason=mask(reason.encode(errors="replace").decode()),
+            severity=item.raised_at,
+            rerated=rerated or (defect.severity if defect.severity is not item.raised_at else None),
+            prompt_version=run.manifest.prompt_version,
+            finders=tuple(Finder(models[name], severity) for name, severity in said.items()),
+            subject=describe(defect, others, self.docket.code),
+        )
+
+    def _append(self, **fields: Any) -> Entry:
+        docket = self.docket
+        entry = Entry(
+            version=LEDGER_VERSION,
+            id=os.urandom(8).hex(),
+            at=datetime.now(UTC).isoformat(timespec="microseconds"),
+            by=self.by,
+            run=docket.run.manifest.id,
+            **fields,
+        )
+        ledger.append(self.store, entry)
+        docket.ledger.trusted.append(entry)
+        self.docket = Docket(docket.run, docket.ledger, docket.code)
+        return entry

@@ -1,0 +1,110 @@
+"""The Python API. `darkcat` re-exports the names that docs/python.md lists."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+from darkcat.adjudicate.docket import Docket
+from darkcat.adjudicate.history import Comparison
+from darkcat.adjudicate.session import Session
+from darkcat.errors import DarkcatError
+from darkcat.findings.model import Review, Severity
+from darkcat.report.triangulation_data import Triangulation
+from darkcat.result import Defect, Result, Verdict
+from darkcat.runs.store import Store
+from darkcat.snapshot.model import FailOn
+from darkcat.snapshot.selection import select
+from darkcat.triangulate.delta import Delta
+from darkcat.triangulate.matching import DEFAULT_THRESHOLD, match
+from darkcat.triangulate.model import Matching
+
+__all__ = ["DarkcatError", "Defect", "Result", "Severity", "Verdict"]
+
+StrPath = str | Path
+
+
+def review(
+    *branches: str,
+    cwd: StrPath | None = None,
+    base: str | None = None,
+    staged: bool = False,
+    worktree: bool = False,
+    range: str | None = None,
+    patch: str | bytes | None = None,
+    whole_tree: bool = False,
+    paths: Sequence[str] = (),
+    intent: str = "",
+    trust_head: bool = False,
+    reviewers: Sequence[str] = (),
+    config: StrPath | None = None,
+    out: StrPath | None = None,
+    fail_on: FailOn | None = None,
+    max_cost: float | None = None,
+    cache: bool = True,
+    cross_examine: bool = False,
+) -> Result:
+    """Review a change, as `darkcat review` does. `patch` is the text of a diff."""
+    from darkcat.reviewing import ReviewJob
+
+    selection = select(
+        branches=branches,
+        base=base,
+        staged=staged,
+        worktree=worktree,
+        commits=range,
+        patch=patch.encode() if isinstance(patch, str) else patch,
+        whole_tree=whole_tree,
+        paths=paths,
+        intent=intent,
+        trust_head=trust_head,
+    )
+    job = ReviewJob(
+        store=Store.at(cwd),
+        reviewers=reviewers,
+        config=Path(config) if config else None,
+        out=Path(out) if out else None,
+        fail_on=fail_on,
+        max_cost=max_cost,
+        use_cache=cache,
+        cross_examine=cross_examine,
+    )
+    return job.review(selection)
+
+
+def load_run(run: StrPath | None = None, *, cwd: StrPath | None = None) -> Result:
+    """A stored run, by id or folder or else the latest, judged with today's decisions."""
+    return _docket(run, cwd).result()
+
+
+def open_run(run: StrPath | None = None, *, cwd: StrPath | None = None) -> Session:
+    """Open a run to record a person's decisions on it."""
+    store = Store.at(cwd)
+    return Session(store, store.open(run))
+
+
+def triangulate_files(
+    *files: StrPath, threshold: float = DEFAULT_THRESHOLD, similarity: Literal["words", "difflib"] = "words"
+) -> Triangulation:
+    """Match the findings of review files, as `darkcat triangulate` does."""
+    from darkcat.findings.files import load_reviews
+
+    reviews = load_reviews([Path(file) for file in files])
+    return Triangulation(reviews, match(reviews, threshold=threshold, similarity=similarity), similarity)
+
+
+def is_run(text: str) -> bool:
+    return text == "latest" or Store.at(None).find(text) is not None
+
+
+def load_groups(run: StrPath | None = None) -> tuple[list[Review], Matching, dict[int, str]]:
+    docket = _docket(run, None)
+    return docket.reviews, docket.matching, docket.decisions
+
+
+def run_delta(before: StrPath, after: StrPath) -> Delta:
+    return Comparison(_docket(before, None), _docket(after, None)).delta
+
+
+def _docket(run: StrPath | None, cwd: StrPath | None) -> Docket:
+    store = Store.at(cwd)
+    return Docket.open(store, store.open(run))

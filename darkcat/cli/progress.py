@@ -1,0 +1,78 @@
+"""Each reviewer's progress on stderr: live in a terminal, and a line for each event in a log."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from darkcat.cli.output import note
+from darkcat.report.plans import change_lines
+from darkcat.reviewers.dispatch import Progress
+from darkcat.snapshot.model import Snapshot
+from darkcat.text import one_line
+
+if TYPE_CHECKING:
+    from rich.progress import TaskID
+
+
+class Logged(Progress):
+    def __init__(self) -> None:
+        self.asked: Counter[str] = Counter()
+        self.done: Counter[str] = Counter()
+
+    def frozen(self, snapshot: Snapshot, folder: Path) -> None:
+        note("\n".join([*change_lines(snapshot), f"Run folder: {folder}"]))
+
+    def sending(self, reviewer: str, destination: str) -> None:
+        note(f"{reviewer}: asking {destination}")
+
+    def asking(self, reviewer: str, requests: int) -> None:
+        self.asked[reviewer] += requests
+
+    def answered(self, reviewer: str, outcome: str) -> None:
+        self.done[reviewer] += 1
+        part = f" ({self.done[reviewer]} of {self.asked[reviewer]})" if self.asked[reviewer] > 1 else ""
+        note(f"{reviewer}: {one_line(outcome)}{part}")
+
+
+class Live(Logged):
+    def __init__(self) -> None:
+        from rich.console import Console
+        from rich.progress import Progress as Display
+        from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        super().__init__()
+        columns = SpinnerColumn("line"), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+        self.display = Display(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+        self.tasks: dict[str, TaskID] = {}
+        self.received: dict[str, dict[str, int]] = {}
+
+    def asking(self, reviewer: str, requests: int) -> None:
+        super().asking(reviewer, requests)
+        self.received[reviewer] = {}
+        self.tasks[reviewer] = self.display.add_task(f"{reviewer}: thinking", total=None)
+        self.display.start()
+
+    def receiving(self, reviewer: str, topic: str, characters: int) -> None:
+        self.received[reviewer][topic] = characters
+        total = sum(list(self.received[reviewer].values()))
+        self.display.update(self.tasks[reviewer], description=f"{reviewer}: {total:,} characters so far")
+
+    def answered(self, reviewer: str, outcome: str) -> None:
+        super().answered(reviewer, outcome)
+        if self.done[reviewer] == self.asked[reviewer]:
+            self.display.update(self.tasks[reviewer], visible=False)
+
+
+@contextmanager
+def shown_progress() -> Iterator[Logged]:
+    if not sys.stderr.isatty():
+        yield Logged()
+        return
+    live = Live()
+    try:
+        yield live
+    finally:
+        live.display.stop()

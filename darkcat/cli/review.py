@@ -1,0 +1,98 @@
+"""darkcat review"""
+
+import signal
+from typing import Annotated, Literal
+
+import typer
+
+from darkcat.cli import options
+from darkcat.cli.output import emit, note, show
+from darkcat.errors import DarkcatError
+
+app = typer.Typer()
+
+
+@app.command("review")
+def review(
+    branches: Annotated[list[str] | None, typer.Argument(metavar="[BRANCH]...", help="Default: this branch.")] = None,
+    base: options.Base = None,
+    staged: Annotated[bool, typer.Option("--staged", help="Review what is staged.")] = False,
+    worktree: Annotated[bool, typer.Option("--worktree", help="Review uncommitted work, new files included.")] = False,
+    commits: Annotated[str | None, typer.Option("--range", metavar="A..B", help="Review these commits.")] = None,
+    patch: Annotated[
+        typer.FileBinaryRead | None, typer.Option(metavar="FILE", help="Review a diff; - is stdin.")
+    ] = None,
+    whole_tree: Annotated[bool, typer.Option("--all", help="Review the whole tree.")] = False,
+    paths: Annotated[
+        list[str] | None, typer.Option("--path", metavar="PATH", help="Only this path. Repeatable.")
+    ] = None,
+    intent: Annotated[str, typer.Option(metavar="TEXT", help="Tell the reviewers what the change is for.")] = "",
+    reviewers: options.Reviewers = None,
+    config: options.Config = None,
+    out: options.Out = None,
+    form: options.Format = "terminal",
+    fail_on: Annotated[
+        Literal["critical", "high", "medium", "low", "never"] | None,
+        typer.Option(case_sensitive=False, help="The lowest severity that blocks. Default: the policy's, or high."),
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be sent and its price.")] = False,
+    max_cost: options.MaxCost = None,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Ask again, even where a reply is cached.")] = False,
+    prompt_only: Annotated[bool, typer.Option("--prompt-only", help="Write the prompt, for any chat window.")] = False,
+    resume: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Collect replies, and ask only what is missing.")
+    ] = None,
+    cross_examine: Annotated[
+        bool, typer.Option("--cross-examine", help="Have the others test each lone finding.")
+    ] = False,
+    trust_head: Annotated[
+        bool, typer.Option("--trust-head", help="Take policy and decisions from the change.")
+    ] = False,
+) -> None:
+    """Have the panel review a change, and gate on its agreement."""
+    from darkcat.cli.progress import shown_progress
+    from darkcat.report import plans
+    from darkcat.reviewing import ReviewJob
+    from darkcat.runs.store import Store
+    from darkcat.snapshot.model import Selection
+    from darkcat.snapshot.selection import select
+
+    selection = select(
+        branches=branches or (),
+        base=base,
+        staged=staged,
+        worktree=worktree,
+        commits=commits,
+        patch=patch.read() if patch else None,
+        whole_tree=whole_tree,
+        paths=paths or (),
+        intent=intent,
+        trust_head=trust_head,
+    )
+    if resume is not None and (selection != Selection() or out or dry_run or prompt_only):
+        raise DarkcatError("--resume continues a frozen run. It takes no other choice of change, folder or mode.")
+    # A cancelled CI job keeps what has arrived, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with shown_progress() as progress:
+        job = ReviewJob(
+            store=Store.at(None),
+            reviewers=reviewers or (),
+            config=config,
+            out=out,
+            fail_on=fail_on,
+            max_cost=max_cost,
+            use_cache=not no_cache,
+            cross_examine=cross_examine,
+            progress=progress,
+        )
+        if dry_run:
+            emit(plans.dry_run(*job.dry_run(selection), job.budget, as_json=form == "json"))
+            return
+        if prompt_only:
+            emit(plans.prompts_written(job.write_prompts(selection), as_json=form == "json"))
+            return
+        result = job.review(selection) if resume is None else job.resume(job.store.open(resume))
+    show(result, form)
+    if form != "terminal":
+        note(f"{result.verdict}: {result.summary}")
+    raise typer.Exit(result.verdict.exit_code)

@@ -1,0 +1,40 @@
+"""The real pipeline on the shipped example, with recorded replies in place of calls."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
+
+from darkcat import stored
+from darkcat.pipeline import Pipeline
+from darkcat.resources import DATA
+from darkcat.result import Result
+from darkcat.reviewers.gateway import Gateway
+from darkcat.reviewers.plan import CHUNK_TOKENS
+from darkcat.runs.seating import new_manifest, start_run
+from darkcat.runs.store import make_room
+from darkcat.snapshot.freeze import freeze_files
+
+EXAMPLE = DATA / "reviews" / "example"
+NOTICE = (
+    "These replies are recorded, and no model was called. Three blind runs of one model family (Claude) wrote them."
+)
+
+
+def run_demo(out: Path | None) -> Result:
+    message = (EXAMPLE / "message.txt").read_text(encoding="utf-8")
+    snapshot, code = freeze_files(
+        _tree("before"), _tree("after"), message=message, name="demo", chunk_tokens=CHUNK_TOKENS
+    )
+    snapshot = replace(snapshot, warnings=(NOTICE,))
+    manifest = new_manifest(snapshot)
+    with TemporaryDirectory() as scratch, Gateway(0) as gateway:
+        run = start_run(make_room(out or Path(scratch), manifest.id), manifest, snapshot, panel=())
+        for reply in (EXAMPLE / "replies").glob("*.md"):
+            stored.write_whole(run.replies_folder(0) / reply.name, reply.read_bytes())
+        return Pipeline(run, code, (), gateway).finish()
+
+
+def _tree(side: str) -> dict[str, str]:
+    root = EXAMPLE / side
+    return {path.relative_to(root).as_posix(): path.read_text(encoding="utf-8") for path in sorted(root.rglob("*.py"))}

@@ -1,0 +1,154 @@
+"""One reviewer's review of one chunk: the prompt, a repair if needed, and a few rounds of requested context."""
+
+import re
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from darkcat.findings.model import Finding, Problem, Review
+from darkcat.reviewers.journal import Answer, Call
+from darkcat.reviewers.line import Line
+from darkcat.reviewers.model import Message, Prompt, Status
+from darkcat.reviewers.panel import input_room
+from darkcat.reviewers.prompt import MAX_REQUESTS, as_data, fill
+from darkcat.snapshot.code import FrozenCode
+from darkcat.snapshot.model import Chunk, Snapshot
+from darkcat.text import estimate_tokens
+
+MAX_CONTEXT_ROUNDS = 2
+MAX_CONTEXT_TOKENS = 16_000
+MIN_CONTEXT_TOKENS = 300
+MAX_QUOTED_ERRORS = 20
+
+
+def read_reply(text: str, snapshot: Snapshot, chunk: Chunk, served: str = "") -> Review | Problem:
+    from darkcat.findings.reader import UnreadableReview, read_review
+    from darkcat.findings.taxonomy import shipped_taxonomy
+
+    diffs = [file.diff for file in snapshot.files if file.branch == chunk.branch and file.path in chunk.paths]
+    try:
+        return read_review(
+            text, taxonomy=shipped_taxonomy() + snapshot.policy.taxonomy, change="\n".join([*diffs, chunk.text, served])
+        )
+    except UnreadableReview as error:
+        return error.problem
+
+
+def answer_from(reading: Review | Problem) -> Answer:
+    if isinstance(reading, Problem):
+        return Answer(status=Status.FAILED, detail=f"unreadable reply: {reading.cause}")
+    if reading.partial:
+        lost = next(problem for problem in reading.problems if problem.lost)
+        return Answer(status=Status.PARTIAL, detail=f"reply line {lost.line}: {lost.cause}", review=reading)
+    return Answer(status=Status.COMPLETE, review=reading)
+
+
+@dataclass
+class Conversation:
+    line: Line
+    prompt: Prompt
+    snapshot: Snapshot
+    chunk: Chunk
+    code: FrozenCode
+    calls: list[Call] = field(default_factory=list)
+    served: str = ""
+    replay_from: int = 0
+
+    def run(self) -> Answer:
+        earlier = self.line.journal.answer(self.line.topic)
+        self.replay_from = earlier.used_up_calls
+        answer = self._review()
+        if answer.status is Status.COMPLETE:
+            self.line.remember(self.calls)
+        else:
+            dead_end = self.calls[-1].completion.status is Status.COMPLETE
+            used_up = len(self.line.recorded) if dead_end else self.replay_from
+            answer = replace(_keeping(earlier, answer), used_up_calls=used_up)
+        self.line.journal.conclude(self.line.topic, answer)
+        return answer
+
+    def _review(self) -> Answer:
+        answer = self._ask_and_repair()
+        for rounds_left in reversed(range(MAX_CONTEXT_ROUNDS)):
+            if answer.status is not Status.COMPLETE or not answer.review or not answer.review.requests:
+                break
+            used = sum(estimate_tokens(message.text) for message in self._history())
+            # Half of the room stays free for the next reply and a repair.
+            room = min(MAX_CONTEXT_TOKENS, (input_room(self.line.reviewer) - used) // 2)
+            if room < MIN_CONTEXT_TOKENS:
+                break
+            self._serve(answer.review, room, rounds_left)
+            later = self._ask_and_repair()
+            answer = later if later.status is Status.COMPLETE else _keeping(answer, later)
+        return answer
+
+    def _serve(self, review: Review, room: int, rounds_left: int) -> None:
+        from darkcat.snapshot.requests import serve
+
+        served = serve(self.code, self.chunk.branch, review.requests[:MAX_REQUESTS], room)
+        self.served += served
+        further = "You may make further requests." if rounds_left else "No further requests will be served."
+        self._say(fill("context.md", data=as_data(served), further=further))
+
+    def _ask_and_repair(self) -> Answer:
+        first, problems = self._ask()
+        completion = self.calls[-1].completion
+        if first.status is Status.COMPLETE or completion.status is not Status.COMPLETE:
+            return first
+        errors = [f"- line {problem.line}: {problem.cause}" for problem in problems[:MAX_QUOTED_ERRORS]]
+        self._say(fill("repair.md", errors="\n".join(errors)))
+        repaired, _ = self._ask()
+        if repaired.status is not Status.COMPLETE:
+            return _keeping(
+                first, replace(repaired, detail=f"{first.detail}; the repair failed too ({repaired.status})")
+            )
+        if len(_findings(repaired)) < _attempted_findings(completion.text) or _missing(first, repaired):
+            return _keeping(first, replace(repaired, status=Status.PARTIAL, detail="the repair dropped findings"))
+        return repaired
+
+    def _ask(self) -> tuple[Answer, list[Problem]]:
+        call = self.line.ask(self.prompt, replay_from=self.replay_from)
+        reading = call.review or read_reply(call.completion.text, self.snapshot, self.chunk, self.served)
+        self.calls.append(replace(call, review=reading) if isinstance(reading, Review) else call)
+        answer = answer_from(reading)
+        if call.completion.status is not Status.COMPLETE:
+            answer = _keeping(answer, Answer(status=call.completion.status, detail=call.completion.detail))
+        return answer, [reading] if isinstance(reading, Problem) else [p for p in reading.problems if p.lost]
+
+    def _history(self) -> tuple[Message, ...]:
+        return (*self.prompt.messages, Message("assistant", self.calls[-1].completion.text))
+
+    def _say(self, text: str) -> None:
+        self.prompt = replace(self.prompt, messages=(*self._history(), Message("user", text)))
+
+
+def _findings(answer: Answer) -> tuple[Finding, ...]:
+    return answer.review.findings if answer.review else ()
+
+
+def _missing(earlier: Answer, later: Answer) -> tuple[Finding, ...]:
+    """The earlier findings that the later answer lacks, allowing for one that is reworded or moved."""
+    titles = {finding.title for finding in _findings(later)}
+    places = {(finding.file, finding.line, finding.severity) for finding in _findings(later) if finding.line}
+    return tuple(
+        finding
+        for finding in _findings(earlier)
+        if finding.title not in titles and (finding.file, finding.line, finding.severity) not in places
+    )
+
+
+def _keeping(earlier: Answer, unfinished: Answer) -> Answer:
+    """An unfinished answer takes nothing back: the earlier findings stay, and make it partial."""
+    findings = _findings(unfinished) + _missing(earlier, unfinished)
+    review = unfinished.review or earlier.review
+    if not findings or review is None:
+        return unfinished
+    named = unfinished.status in (Status.PARTIAL, Status.FAILED)
+    detail = unfinished.detail if named else f"{unfinished.status}: {unfinished.detail}"
+    return Answer(status=Status.PARTIAL, detail=detail, review=replace(review, findings=findings))
+
+
+def _attempted_findings(reply: str) -> int:
+    """How many findings the last block set out to give. It is counted in the text, because that block is broken."""
+    block = re.split(r"(?m)^\W{0,8}findings\"?:(?![ \t]*\[\])", reply)[-1]
+    return max(len(re.findall(rf"(?m)(?:^[ \t-]*|[{{,] ?)\"?{key}\"?:", block)) for key in ("severity", "title"))

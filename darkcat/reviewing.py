@@ -1,0 +1,127 @@
+"""Starting, resuming and pricing a review: from what the user asked for to the pipeline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from darkcat.errors import DarkcatError
+from darkcat.pipeline import Pipeline
+from darkcat.result import Result
+from darkcat.reviewers.cache import Cache
+from darkcat.reviewers.config import Reviewer
+from darkcat.reviewers.cost import DEFAULT_MAX_COST
+from darkcat.reviewers.dispatch import Progress
+from darkcat.reviewers.gateway import Gateway
+from darkcat.reviewers.model import Status
+from darkcat.reviewers.panel import choose_panel, destination
+from darkcat.reviewers.plan import Estimate, chunk_tokens, estimate, uncached
+from darkcat.reviewers.prompt import review_prompt
+from darkcat.runs.folder import Run, topic
+from darkcat.runs.seating import new_manifest, seat_late, start_run, unanswered
+from darkcat.runs.store import PanelChoice, Store
+from darkcat.snapshot.code import FrozenCode
+from darkcat.snapshot.freeze import freeze
+from darkcat.snapshot.model import FailOn, Selection, Snapshot
+
+
+@dataclass(kw_only=True)
+class ReviewJob:
+    store: Store
+    reviewers: Sequence[str] = ()
+    config: Path | None = None
+    out: Path | None = None
+    fail_on: FailOn | None = None
+    max_cost: float | None = None
+    use_cache: bool = True
+    cross_examine: bool = False
+    progress: Progress = field(default_factory=Progress)
+
+    def __post_init__(self) -> None:
+        self.budget = DEFAULT_MAX_COST if self.max_cost is None else self.max_cost
+        """What is left for this job's later reviews."""
+        if not self.budget >= 0:
+            raise DarkcatError("--max-cost takes an amount in USD, zero or more.")
+        self.cache = Cache(self.store.home / "cache") if self.use_cache else None
+
+    def review(self, selection: Selection) -> Result:
+        panel, snapshot = self._freeze(selection)
+        run = self._start(snapshot, panel)
+        config = str(self.config.resolve()) if self.config else None
+        self.store.remember_panel(run.manifest.id, PanelChoice(config, tuple(self.reviewers)))
+        return self._finish(run, panel)
+
+    def write_prompts(self, selection: Selection) -> Run:
+        panel = choose_panel(self.config, self.reviewers) if self._names_a_panel else ()
+        return self._start(freeze(selection, self.store.repository, chunk_tokens(panel)), panel, prompt_only=True)
+
+    def dry_run(self, selection: Selection) -> tuple[Snapshot, list[Estimate]]:
+        panel, snapshot = self._freeze(selection)
+        prompts = [review_prompt(snapshot, chunk) for chunk in snapshot.chunks]
+        return snapshot, [estimate(reviewer, prompts, self.cache) for reviewer in panel]
+
+    def resume(self, run: Run) -> Result:
+        run.manifest = replace(
+            run.manifest,
+            fail_on=self.fail_on or run.manifest.fail_on,
+            cross_examine=self.cross_examine or run.manifest.cross_examine,
+        )
+        return self._finish(run, self._panel_to_resume(run))
+
+    @property
+    def _names_a_panel(self) -> bool:
+        return bool(self.reviewers or self.config)
+
+    def _freeze(self, selection: Selection) -> tuple[tuple[Reviewer, ...], Snapshot]:
+        panel = choose_panel(self.config, self.reviewers)
+        return panel, freeze(selection, self.store.repository, chunk_tokens(panel))
+
+    def _start(self, snapshot: Snapshot, panel: Sequence[Reviewer], *, prompt_only: bool = False) -> Run:
+        manifest = replace(
+            new_manifest(snapshot),
+            fail_on=self.fail_on,
+            cross_examine=self.cross_examine,
+            prompt_only=prompt_only,
+            open_panel=not panel,
+        )
+        run = start_run(self.store.new_folder(manifest.id, self.out), manifest, snapshot, panel)
+        self.progress.frozen(snapshot, run.folder)
+        return run
+
+    def _panel_to_resume(self, run: Run) -> Sequence[Reviewer]:
+        """Those whom the user names now; otherwise the run's own panel, as this machine's config defines it."""
+        if self.reviewers or (self.config and run.manifest.open_panel):
+            return choose_panel(self.config, self.reviewers)
+        journals = run.journals()
+        finished = all(each.answer(topic(part)).status is Status.COMPLETE for each in journals for part in run.parts)
+        if (finished and not run.manifest.cross_examine) or (run.manifest.prompt_only and not self.config):
+            return ()
+        before = self.store.remembered_panel(run.manifest.id) or PanelChoice()
+        panel = choose_panel(self.config or (Path(before.config) if before.config else None), before.reviewers)
+        return [reviewer for reviewer in panel if reviewer.name in {journal.folder.name for journal in journals}]
+
+    def _finish(self, run: Run, panel: Sequence[Reviewer]) -> Result:
+        with run.locked(), Gateway(self.budget) as gateway:
+            seat_late(run, panel)
+            self._prepare(run, panel, gateway)
+            code = FrozenCode(run.snapshot, self.store.repository)
+            try:
+                return Pipeline(run, code, panel, gateway, self.store, self.cache, self.progress).finish()
+            finally:
+                self.budget = max(0.0, self.budget - gateway.spent)
+
+    def _prepare(self, run: Run, panel: Sequence[Reviewer], gateway: Gateway) -> None:
+        """Start loading the SDKs that will be needed, and refuse a run that the cap would stop halfway."""
+        prompts = [run.prompt(part) for part in run.parts] if panel else []
+        wanted = {each: [prompts[part] for _, part in unanswered(run, [each])] for each in panel}
+        to_call = [each for each in panel if uncached(each, wanted[each], self.cache)]
+        gateway.prepare(to_call)
+        likely = sum(estimate(each, wanted[each], self.cache).toward_cap for each in to_call)
+        if likely > self.budget:
+            raise DarkcatError(
+                f"This would cost about ${likely:,.2f}, and the cap leaves ${self.budget:,.2f}. Nothing was sent.\n"
+                "Raise --max-cost, or narrow the change with --path; --dry-run shows the estimate."
+            )
+        for reviewer in to_call:
+            self.progress.sending(reviewer.name, destination(reviewer))

@@ -1,0 +1,15 @@
+"""Request handlers. Each runs in its own thread, with its own database connection."""
+
+from shop import cards
+
+
+def pay_with_card(request, db, order):
+    cards.redeem(db, request.form["code"], order.total)
+    order.mark_paid()
+    return {"paid": True}
+
+
+def card_history(request, db):
+    sort = request.args.get("sort", "created")
+    page = int(request.args.get("page", "1"))
+    return {"entries": cards.history(db, request.form["code"], sort, page)}
