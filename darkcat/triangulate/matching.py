@@ -1,57 +1,87 @@
-"""Grouping findings: greedy, best pair first."""
+"""Grouping the findings that describe one defect: greedy, best pair first."""
 
-from collections.abc import Sequence
-from itertools import combinations, product
-from statistics import fmean
+from collections.abc import Iterable, Sequence
+from itertools import combinations, islice, product
 
+from darkcat.errors import DarkcatError
 from darkcat.findings.model import Finding, Review
-from darkcat.triangulate.model import Explanation, Group, Matching, Member
-from darkcat.triangulate.similarity import Scorer
+from darkcat.triangulate.model import Explanation, Group, Matching, Member, NearMiss
+from darkcat.triangulate.scores import Pair, Scores, scores_of
+from darkcat.triangulate.similarity import pair_score
+from darkcat.triangulate.words import Words
 
 DEFAULT_THRESHOLD = 0.6
-SIMILARITIES = ("words", "difflib")
-
-
-def _members(reviews: Sequence[Review]) -> list[Member]:
-    members = [Member(r, p, finding) for r, review in enumerate(reviews) for p, finding in enumerate(review.findings)]
-    return sorted(members, key=lambda member: repr(member.finding))
+NEAR_MISS_MARGIN = 0.05
+MAX_NEAR_MISSES = 20
 
 
 def match(reviews: Sequence[Review], *, threshold: float = DEFAULT_THRESHOLD, similarity: str = "words") -> Matching:
-    members = _members(reviews)
-    scorer = Scorer([member.finding for member in members], similarity)
-    pairs = ((a, b) for a, b in combinations(range(len(members)), 2) if members[a].review != members[b].review)
-    scores = {pair: scorer.explain(*pair).score for pair in pairs}
-    group_of = [(index,) for index in range(len(members))]
-    for a, b in sorted((pair for pair in scores if scores[pair] >= threshold), key=lambda pair: -scores[pair]):
-        joined = tuple(sorted(group_of[a] + group_of[b]))
-        if len({members[index].review for index in joined}) < len(joined):
-            continue
-        if fmean(scores[min(pair), max(pair)] for pair in product(group_of[a], group_of[b])) >= threshold:
+    """Groups come in the order of their first members, and near misses best first."""
+    _check(threshold)
+    scores = scores_of(tuple(reviews), similarity)
+    floor = threshold - NEAR_MISS_MARGIN
+    pairs = [pair for pair in scores.candidates(floor) if scores[pair] >= floor]
+    group_of: list[tuple[int, ...]] = [(index,) for index in range(len(scores.members))]
+    for first, second in (pair for pair in pairs if scores[pair] >= threshold):
+        ours, theirs = group_of[first], group_of[second]
+        if _may_join(scores, ours, theirs) and scores.mean(product(ours, theirs)) >= threshold:
+            joined = ours + theirs
             for index in joined:
                 group_of[index] = joined
-    groups = (
-        Group(
-            tuple(sorted((members[index] for index in group), key=lambda member: member.review)),
-            fmean(scores[pair] for pair in combinations(group, 2)) if len(group) > 1 else None,
-        )
-        for group in sorted(set(group_of))
+    near_misses = (
+        _near_miss(scores, pair)
+        for pair in pairs
+        if scores[pair] < threshold and _may_join(scores, group_of[pair[0]], group_of[pair[1]])
     )
-    return Matching(tuple(groups), threshold)
+    groups = [
+        Group(_members(scores, group), scores.mean(combinations(group, 2)) if len(group) > 1 else None)
+        for group in set(group_of)
+    ]
+    groups.sort(key=lambda group: (group.members[0].review, group.members[0].position))
+    return Matching(tuple(groups), threshold, tuple(islice(near_misses, MAX_NEAR_MISSES)))
 
 
 def similar_pairs(
     left: Sequence[Finding], right: Sequence[Finding], threshold: float = DEFAULT_THRESHOLD
 ) -> list[tuple[float, int, int]]:
-    scorer = Scorer([*left, *right], "words")
-    scored = ((scorer.explain(a, len(left) + b).score, a, b) for a, b in product(range(len(left)), range(len(right))))
-    return sorted((pair for pair in scored if pair[0] >= threshold), key=lambda pair: -pair[0])
+    """Every (score, left index, right index) at or over the threshold, best first."""
+    _check(threshold)
+    words = Words([left, right])
+    pairs = set(words.candidates(range(len(left)), range(len(left), len(left) + len(right)), threshold, None))
+    scored = ((pair_score(*words.parts(first, second)), first, second - len(left)) for first, second in pairs)
+    return sorted((pair for pair in scored if pair[0] >= threshold), key=lambda pair: (-pair[0], pair))
 
 
 def explain(
     reviews: Sequence[Review], pairs: Sequence[tuple[Member, Member]], *, similarity: str = "words"
 ) -> list[Explanation]:
-    members = _members(reviews)
-    scorer = Scorer([member.finding for member in members], similarity)
-    index = {member: number for number, member in enumerate(members)}
-    return [scorer.explain(index[first], index[second]) for first, second in pairs]
+    """The scores that `match` gives these pairs. They depend on the whole reviews, which say what terms are rare."""
+    scores = scores_of(tuple(reviews), similarity)
+    explanations = []
+    for pair in pairs:
+        first, second = map(scores.index, pair)
+        parts = scores.similarity.parts(first, second)
+        explanations.append(Explanation(pair_score(*parts), *parts, scores.similarity.shared_terms(first, second)))
+    return explanations
+
+
+def _check(threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise DarkcatError(f"The match threshold must be from 0 to 1, not {threshold}.")
+
+
+def _may_join(scores: Scores, first: tuple[int, ...], second: tuple[int, ...]) -> bool:
+    if first is second:
+        return False
+    joined = first + second
+    one_from_each = len({scores.members[index].review for index in joined}) == len(joined)
+    return one_from_each and len({scores.branches[index] for index in joined} - {""}) <= 1
+
+
+def _near_miss(scores: Scores, pair: Pair) -> NearMiss:
+    first, second = _members(scores, pair)
+    return NearMiss(first, second, scores[pair])
+
+
+def _members(scores: Scores, indexes: Iterable[int]) -> tuple[Member, ...]:
+    return tuple(sorted((scores.members[index] for index in indexes), key=lambda member: member.review))

@@ -1,31 +1,26 @@
-"""The two parts of a pair's score."""
+"""The rule that scores a pair, and what each way of measuring its two parts must provide."""
 
-from collections.abc import Sequence
-from difflib import SequenceMatcher
+from collections.abc import Iterable, Sequence
+from typing import Protocol
 
-from darkcat.findings.model import Finding
-from darkcat.triangulate.model import Explanation
-from darkcat.triangulate.terms import terms
-
-
-def _cosine(first: set[str], second: set[str]) -> float:
-    return len(first & second) / float(max(1, len(first) * len(second)) ** 0.5)
+FILE_WEIGHT = 0.3
+TITLE_WEIGHT = 0.7
 
 
-class Scorer:
-    def __init__(self, findings: Sequence[Finding], similarity: str) -> None:
-        self._findings, self._similarity = findings, similarity
-        self._titles = [terms(finding.title) for finding in findings]
-        self._texts = [terms(f"{finding.title} {finding.description} {finding.evidence}") for finding in findings]
+def pair_score(file_similarity: float, title_similarity: float) -> float:
+    # Rounded, so that a score which equals the threshold on paper is not lost to floating point.
+    return round(FILE_WEIGHT * file_similarity + TITLE_WEIGHT * title_similarity, 12)
 
-    def explain(self, first: int, second: int) -> Explanation:
-        a, b = self._findings[first], self._findings[second]
-        if self._similarity == "difflib":
-            file = SequenceMatcher(None, a.file.lower(), b.file.lower()).ratio()
-            title = SequenceMatcher(None, a.title.lower(), b.title.lower()).ratio()
-        else:
-            file = float(a.file == b.file) if a.file and b.file else 0.6
-            titles = _cosine(self._titles[first], self._titles[second])
-            title = min(1.0, 1.6 * (0.3 * titles + 0.7 * _cosine(self._texts[first], self._texts[second])))
-        shared = tuple(sorted(self._texts[first] & self._texts[second]))
-        return Explanation(0.3 * file + 0.7 * title, file, title, shared)
+
+class Similarity(Protocol):
+    """Compares the findings of some reviews. A finding is known by its index in the reviews laid end to end."""
+
+    def parts(self, first: int, second: int) -> tuple[float, float]:
+        """The file similarity and the title similarity."""
+
+    def shared_terms(self, first: int, second: int) -> tuple[str, ...]: ...
+
+    def candidates(
+        self, left: Sequence[int], right: Sequence[int], floor: float, limit: int | None
+    ) -> Iterable[tuple[int, int]]:
+        """The pairs that may score `floor` or more. It may keep only the closest `limit` for each on the left."""
