@@ -18,12 +18,14 @@ class SecretFinder:
         self._found: list[AddedSecret] = []
         self._old_texts: list[tuple[str, str]] = []
 
+    def remember(self, edit: Edit) -> None:
+        if edit.old and len(edit.old.data) <= MAX_FILE_BYTES:
+            self._old_texts.append((text_of(edit.old), edit.old.path))
+
     def scan(self, edit: Edit) -> None:
         if any(len(version.data) > MAX_FILE_BYTES for version in edit.versions):
             return
         path, text = edit.latest.path, text_of(edit.new)
-        if edit.old:
-            self._old_texts.append((text_of(edit.old), edit.old.path))
         certain = [secret for secret in find_secrets(text, path) if secret.certain]
         if not certain:
             return

@@ -47,8 +47,8 @@ def _by_quote(code: FrozenCode, branch: str, paths: list[str], quote: Quote, cit
                 spans = haystack.exact(quote, side) if exact else haystack.partial(quote)
                 yield from _nearest(code, branch, path, side, spans, cited)
     # The right code under the wrong file name.
-    for path in code.changed(branch) if quote.is_telling else ():
-        for side in sides:
+    for path, file in code.changed(branch).items() if quote.is_telling else ():
+        for side in sides if quote.longest_word in file.diff else ():
             spans = Haystack(side_lines(code.rows(branch, path), side)).exact(quote, side)
             yield from _nearest(code, branch, path, side, spans, cited)
 

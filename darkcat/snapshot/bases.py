@@ -34,6 +34,9 @@ def find_base(repository: Repository, given: str | None, branch: str, head: str)
         if repository.shallow:
             raise DarkcatError(f"{cause} in this shallow clone. Run: git fetch --unshallow origin")
         raise DarkcatError(f"{cause}. Name another base with --base REF, or review the whole tree with --all.")
+    if len(related) > 1 and related[-1].merge_base == head:
+        # The work was committed to the local base branch, so the change is whatever has not been pushed.
+        related.pop()
     best = related[0]
     for base in related[1:]:
         # A stale copy of the base branch would blame this branch for what others have merged since.
@@ -59,10 +62,8 @@ def _default_tips(repository: Repository, branch: str) -> dict[str, str]:
         refs = [place + name for place in _PLACES]
         listed = repository.ask("for-each-ref", "--format=%(refname) %(objectname)", *refs).splitlines()
         found = dict(line.rsplit(" ", 1) for line in listed)
-        tips = {ref.split("/", 2)[2]: found[ref] for ref in refs if ref in found}
-        if tips:
-            # On the base branch itself, the change is whatever has not been pushed.
-            return {ref: tip for ref, tip in tips.items() if ref != branch} or tips
+        if tips := {ref.split("/", 2)[2]: found[ref] for ref in refs if ref in found}:
+            return tips
     if target or repository.shallow:
         raise _missing(repository, target or "main")
     raise DarkcatError("No base branch was found. Name one with --base REF, or use --worktree, --staged or --all.")

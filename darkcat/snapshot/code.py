@@ -104,14 +104,18 @@ class FrozenCode:
         file = changed.get(self.renamed(branch).get(path, path) if side == "old" and path not in changed else path)
         if file and file.change == ("deleted" if side == "new" else "added"):
             return None
-        if file and file.diff and self._is_stored_only(branch, file.path):
-            return side_lines(self.rows(branch, file.path), side)
         name = file.old_path if file and file.old_path and side == "old" else path
+        if file is None or not file.diff:
+            return self._from_tree(branch, name, side)
+        whole = None if self._is_stored_only(branch, file.path) else self._from_tree(branch, name, side)
+        return whole or side_lines(self.rows(branch, file.path), side)
+
+    def _from_tree(self, branch: str, path: str, side: Side) -> Lines | None:
         tree = self._tree(branch, side)
-        if name in tree.entries and tree.entries[name].mode != SUBMODULE:
-            [data] = tree.read([name])
-            return self._shown(name, data)
-        return side_lines(self.rows(branch, file.path), side) if file and file.diff else None
+        if path not in tree.entries or tree.entries[path].mode == SUBMODULE:
+            return None
+        [data] = tree.read([path])
+        return self._shown(path, data)
 
     def _shown(self, path: str, data: bytes) -> Lines | None:
         if withheld(path, self.snapshot.policy) or len(data) > MAX_FILE_BYTES or is_binary(path, data):

@@ -11,7 +11,8 @@ from darkcat.text import visible
 
 MAX_FILE_BYTES = 10_000_000
 _SAMPLE_BYTES = 8000
-_CONTROLS = bytes([*range(8), *range(14, 27), *range(28, 32)])
+_CONTROL = re.compile(r"[\x00-\x07\x0e-\x1a\x1c-\x1f]")
+_NOT_PLAIN = re.compile(r"[^\s -~]")
 # Wide text has no long run of ASCII, once "0" is set aside: that is the high byte of every kana.
 _NARROW_TEXT = re.compile(rb"[ -/1-~]{16}")
 _STRAY_BYTE = re.compile("[\udc80-\udcff]")
@@ -44,15 +45,17 @@ def has_stray_bytes(text: str) -> bool:
 
 
 def is_binary(path: str, data: bytes) -> bool:
+    """A name can vouch for text, but only the bytes can show that a file is binary."""
     sample, tags = data[:_SAMPLE_BYTES], name_tags(path)
-    if "text" in tags or sample.startswith(b"#!"):
+    if sample.startswith(b"#!") or ("text" in tags and "binary" not in tags):
         return False
+    text = source_text(sample)
+    if is_wide(encoding_of(sample)):
+        return len(_NOT_PLAIN.findall(text)) * 2 > len(text)
     if "binary" in tags:
-        return b"\0" in sample or has_stray_bytes(source_text(data[: _SAMPLE_BYTES + 4])[:-4] or source_text(sample))
-    if sample.startswith((b"\xff\xfe", b"\xfe\xff")):
-        sample = source_text(sample).encode(errors="replace")
-    controls = len(sample) - len(sample.translate(None, _CONTROLS))
-    return controls * 20 > len(sample)
+        # The sample may end in the middle of a character.
+        return "\0" in text or has_stray_bytes(text if sample == data else text[:-3])
+    return len(_CONTROL.findall(text)) * 20 > len(sample)
 
 
 def split_lines(text: str) -> list[str]:

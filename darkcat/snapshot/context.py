@@ -12,11 +12,13 @@ from darkcat.snapshot.rows import Row
 
 _NAMES = 20
 _SITES = 4
+_ROWS = 2000
 _WHOLE_FILE_LINES = 400
 _FUNCTION_LINES = 150
 _DEFINITION_LINES = 60
 _CALLER_LINES = 30
-_USED_NAME = re.compile(r"\b(?:[A-Za-z_]\w{2,60}(?=[(!])|_?[A-Z]\w{2,60}\b)", re.ASCII)
+_CALLED_OR_CAPITAL = re.compile(r"\b(?:[A-Za-z_]\w{2,60}(?=[(!])|_?[A-Z]\w{2,60}\b)", re.ASCII)
+_WORD = re.compile(r"\b[A-Za-z_]\w{2,60}\b", re.ASCII)
 _COMPOUND = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z][A-Z]")
 _STRING = re.compile(r"\"[^\"{$]*\"|'[^'{$]*'|\[MASKED:|<U\+")
 
@@ -45,7 +47,7 @@ def focus_on(change: Change, rows: Sequence[Row]) -> Focus:
         if row.new > passed and row.text.strip():
             name, extent = enclosing(change.lines, row.new) or ("", range(0))
             if not 0 < len(extent) <= _FUNCTION_LINES:
-                extent = _around(row.new, _FUNCTION_LINES // 4 if name else 10)
+                extent = _around(row.new, _FUNCTION_LINES // 4 if name or row.text[0].isspace() else 10)
             surroundings.append(extent)
             enclosing_names.append(name)
             passed = extent[-1] if name else row.new + 5
@@ -53,12 +55,22 @@ def focus_on(change: Change, rows: Sequence[Row]) -> Focus:
         return Focus(change, surroundings, [], [])
     # Callers break on what was removed or altered, so deleted definitions come first.
     defined = [defined_name(row.text) or "" for row in sorted(edited, key=lambda row: row.mark != "-")]
-    code = (row.text[:300] for row in sorted(rows, key=lambda row: "+- ".index(row.mark)) if is_code(row.text))
-    used = [name for line in code for name in _USED_NAME.findall(_STRING.sub("", line))]
+    used = _used_names(sorted(rows, key=lambda row: "+- ".index(row.mark)))
     own = _distinct([*defined, *enclosing_names])
     return Focus(
         change, surroundings, own[:_NAMES], [name for name in _distinct(used) if name not in own][: 2 * _NAMES]
     )
+
+
+def _used_names(rows: Sequence[Row]) -> list[str]:
+    """Calls and types anywhere in the hunks; on an edited line, also any name that is more than a plain word."""
+    names = []
+    for row in rows[:_ROWS]:
+        if is_code(row.text):
+            line = _STRING.sub("", row.text[:300])
+            names += _CALLED_OR_CAPITAL.findall(line)
+            names += filter(_COMPOUND.search, _WORD.findall(line)) if row.mark != " " else ()
+    return names
 
 
 def wishes(focus: Focus, references: References) -> list[Iterator[Snippet]]:
@@ -89,10 +101,9 @@ def _related(focus: Focus, references: References) -> Iterator[Snippet]:
 def _definitions(name: str, origin: str, references: References) -> Iterator[Snippet]:
     imported = references.imported_by(origin)
     for path in references.holders(name, origin):
-        if path == origin or path in imported or _COMPOUND.search(name) or references.is_rare(name):
-            for number, line in references.occurrences(name, path):
-                if defined_name(line) == name:
-                    yield Snippet(path, block(references.lines(path), number)[:_DEFINITION_LINES], f"defines {name}")
+        plausible = path == origin or path in imported or _COMPOUND.search(name) or references.is_rare(name)
+        if plausible and (number := references.definition(name, path)):
+            yield Snippet(path, block(references.lines(path), number)[:_DEFINITION_LINES], f"defines {name}")
 
 
 def _callers(name: str, focus: Focus, references: References) -> Iterator[Snippet]:
@@ -114,10 +125,16 @@ def _uses(name: str, path: str, edited: set[int] | None, references: References)
         return
     shown = range(0)
     for number, line in uses:
-        if number not in shown and number not in (edited or ()) and name in _STRING.sub("", line):
+        if number not in shown and number not in (edited or ()) and _is_use(name, line):
             _, shown = enclosing(references.lines(path), number) or ("", range(0))
             shown = shown if 0 < len(shown) <= _CALLER_LINES else _around(number, 6)
             yield Snippet(path, shown, f"uses {name}")
+
+
+def _is_use(name: str, line: str) -> bool:
+    """A plain word may be prose or a local variable, unless it is called or is a member of something."""
+    code = _STRING.sub("", line)
+    return name in code and (not name.isalpha() or not name.islower() or f"{name}(" in code or f".{name}" in code)
 
 
 def _rest_of_file(change: Change) -> Iterator[Snippet]:

@@ -58,13 +58,13 @@ class Coverage:
 
     def skip(self, edit: Edit) -> Skip | None:
         path = edit.latest.path
-        if reason := withheld(path, self._policy):
+        if reason := withheld(path, self._policy) or withheld(edit.versions[0].path, self._policy):
             return reason
         if edit.latest.mode in (SYMLINK, SUBMODULE):
             return None
         if self._attributes.is_generated(path) or (edit.old and _GENERATED_HEADER.match(edit.old.data[:2000])):
             return Skip.GENERATED
-        if is_lock_file(path) and not _holds_code(edit):
+        if _LOCK_FILE.fullmatch(posixpath.basename(path)) and not _holds_code(edit):
             return Skip.LOCK_FILE
         if _is_binary(edit):
             return Skip.BINARY
@@ -74,10 +74,6 @@ class Coverage:
         return Skip.TOO_LARGE if size > MAX_DIFF_BYTES else None
 
 
-def is_lock_file(path: str) -> bool:
-    return bool(_LOCK_FILE.fullmatch(posixpath.basename(path)))
-
-
 def _holds_code(edit: Edit) -> bool:
     return bool(edit.new and _CODE.search(b"\n" + edit.new.data))
 
@@ -85,7 +81,7 @@ def _holds_code(edit: Edit) -> bool:
 def _is_binary(edit: Edit) -> bool:
     path = edit.latest.path
     if not edit.whole and edit.rows is None:
-        if "text" in name_tags(path):
+        if "text" in name_tags(path) and "binary" not in name_tags(path):
             raise DarkcatError(f"The patch does not show {quoted(path)}, a text file. Make it with `git diff --text`.")
         return True
     # A file that was text stays under review, unless its name says that it is meant to be binary.

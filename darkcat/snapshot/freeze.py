@@ -103,7 +103,8 @@ def _snapshot(selection: Selection, sources: list[_Source], policy: Policy, chun
     surveys = [survey(each.edits, each.revision.name, Coverage(policy, Attributes(each.trusted))) for each in sources]
     touched = {path for found in surveys for path in found.touched}
     _check_filters(selection.paths, [touched, *(source.head.entries for source in sources)])
-    warnings = list(steering_warnings(touched, selection.trust_head)) if selection.mode != "all" else []
+    head_counts = selection.trust_head and selection.mode != "patch"
+    warnings = list(steering_warnings(touched, head_counts)) if selection.mode != "all" else []
     if guidance != whole_guidance:
         warnings.append("AGENTS.md or CLAUDE.md would take over a quarter of each request, so only its start is sent.")
     return Snapshot(

@@ -17,7 +17,7 @@ _DEFINITION = re.compile(
         [ ]+(?:\([^)]*\)[ ]*)?(?:\w+[.:])?(\w+)[?!]?
         (?=[ ]*(?:[({{<:=\[;]|$|struct|interface|func|extends|implements|do\b|\d))
       | (?:(?:const|let|var|val)[ ]+)?(?:\w+\.)*(\w+)(?::[^=]+)?[ ]*(?:[:=]|<-)[ ]*(?:async[ ]+)?
-        (?:function\b|(?:\([^()]*\)(?::[^=]+)?|\w+)[ ]*=>|\($(?<=[=][ ]\())
+        (?:function\b|(?:\([^()]*\)(?::[^=]+)?|\w+)[ ]*=>|(?<=async[ ])\()
       | (?!(?:return|else|new|await|throw|yield|raise|assert|case|if|elif|while|for|switch|catch|with|not|and|or|go
             |defer|match|when|until|unless|in|from|import|except|print|echo|do|try|using|lock|foreach)\b)
         (?: (?:[\w:<>,\[\]?.]++[ *&]++){{1,6}}(?:\w+::)*(\w+)\((?=[^;]*$|.*\{{)
@@ -29,7 +29,7 @@ _CONSTANT = re.compile(rf"(?:{_MODIFIER} +)*(?:(?:const|let|var|val) +)?([A-Za-z
 _COMMENTS = ("#", "//", "/*", "*", "--", '"""')
 _PREAMBLE = (*_COMMENTS[:-1], "@", "[")
 _CLOSERS = ("}", ")", "]", "end", "fi", "done", "esac")
-_IMPORT = re.compile(r"\s*(?:import|from|use|using|require|export \{|#include|package)\b")
+_IMPORT = re.compile(r"\s*+(?:(?:import|from|use|using|require|package)\b|export \{|\w++,$)")
 
 
 def defined_name(line: str) -> str | None:

@@ -29,6 +29,8 @@ _REFUSED = {
     ("diff --cc ", "diff --combined ", "@@@ "): "this is the combined diff of a merge, which has no single old side",
     ("@@ -",): "this hunk belongs to no file",
     ("Only in ",): "a file is named but not shown (`diff` needs -N)",
+    ("Submodule ",): "a submodule's change is only summed up (add --submodule=short)",
+    ("* Unmerged path ",): "a file with an open merge conflict is not shown",
 }
 _EMPTY_BLOB = ("e69de29", "473a0f4")
 
@@ -128,7 +130,7 @@ class _Reader:
         new = Version(new_name, headers.get("new mode") or headers.get("new file mode") or mode)
         edit = Edit(old if old_name else None, new if new_name else None, None if unseen else rows, whole=False)
         if "copy from" in headers:
-            raise BrokenDiff(start, "a copied file is not shown whole (leave out -C)")
+            raise BrokenDiff(start, "a copied file is not shown whole (add --no-renames)")
         return _File(edit, len(self.commits), index_line[0].split("..") if index_line else [])
 
     def headers(self) -> dict[str, str]:

@@ -12,8 +12,9 @@ from darkcat.text import visible
 _MAX_QUOTE = 8000
 _MAX_SPAN = 200
 _MAX_OCCURRENCES = 2000
-_GUTTER = re.compile(r"\s*+(?:(?:old )?(?:L|[Ll]ine )?\d++ *+([+-]?) *+[|:>]?|([+-]?) ?\||([+-]))")
+_GUTTER = re.compile(r"\s*+(?:(?:old |[\w./-]++:)?(?:L|[Ll]ine )?\d++ *+([+-]?) *+[|:>]?|([+-]?) ?\||([+-]))")
 _ELISION = re.compile(r"(?:(?:#|//|/\*) ?)?[\[(]?(?:\.\.\.|\u2026)[\])]?(?: ?\*/)?")
+_BACKTICKED = re.compile(r"`([^`\n]{8,})`")
 _STRAIGHT = str.maketrans("'`\u2018\u2019\u201c\u201d", '"' * 6)
 _NO_QUOTE = ("", "n/a", "na", "none", "null", "-", "...")
 _TELLING = 8
@@ -36,13 +37,15 @@ class Quote:
         marks = {mark for mark, _ in self._marked}
         self.is_of_deleted_code = "-" in marks and "+" not in marks
         self.is_telling = len(squeeze("".join(line for _, line in self._marked))) >= 2 * _TELLING
+        self.longest_word = max(re.findall(r"\w+", " ".join(line for _, line in self._marked)), key=len, default="")
 
     def readings(self, side: Side) -> list[list[str]]:
-        """The fragments to find in order: as written, without gutters and markers, then around each "..."."""
+        """Fragments to find in order: as written, without gutters, around each "...", or in backticks amid prose."""
         bare = [line for mark, line in self._marked if mark != ("-" if side == "new" else "+")]
         unmarked = [line for _, line in self._marked]
         texts = ["\n".join(lines) for lines in (self._lines, bare, unmarked)]
         readings = [[text] for text in texts] + [_ELISION.split(text) for text in texts]
+        readings += [[span] for span in _BACKTICKED.findall(texts[0])[:5]]
         return [fragments for reading in readings if (fragments := list(filter(None, map(squeeze, reading))))]
 
     def telling_lines(self) -> list[str]:

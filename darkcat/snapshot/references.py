@@ -5,11 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from functools import lru_cache
 from itertools import islice
 
 from darkcat.snapshot.changes import Change
 from darkcat.snapshot.content import safe, source_text, split_lines
 from darkcat.snapshot.model import Policy
+from darkcat.snapshot.outline import defined_name
 from darkcat.snapshot.paths import shared_depth, stem, suffix
 from darkcat.snapshot.tree import Tree
 from darkcat.snapshot.trust import withheld
@@ -33,6 +35,7 @@ _NOT_CODE = {"md", "rst", "txt", "json", "jsonl", "csv", "lock", "yaml", "yml", 
 _WORDS_ONLY = re.sub(rb"\W", b" ", bytes(range(256)))
 
 
+@lru_cache(maxsize=4096)
 def family(path: str) -> str | None:
     """Files of one family can call each other."""
     ending = suffix(path)
@@ -53,6 +56,7 @@ class References:
         self._data: dict[str, bytes] = {}
         self._lines: dict[str, Sequence[str]] = {change.file.path: change.lines for change in changes}
         self._imported: dict[str, set[str]] = {}
+        self._definitions: dict[tuple[str, str], int | None] = {}
         sought = {name.encode() for name in names}
         for path, data in _sources(tree, policy, self._lines) if sought else ():
             found = sought.intersection(words(data))
@@ -90,6 +94,12 @@ class References:
 
     def mentions(self, path: str, other: str) -> bool:
         return stem(other).encode() in self._data[path]
+
+    def definition(self, name: str, path: str) -> int | None:
+        if (name, path) not in self._definitions:
+            lines = self.occurrences(name, path)
+            self._definitions[name, path] = next((number for number, line in lines if defined_name(line) == name), None)
+        return self._definitions[name, path]
 
     def occurrences(self, name: str, path: str) -> Iterator[tuple[int, str]]:
         """The number and text of lines with this word. The text is not masked: it is for choosing, not for showing."""

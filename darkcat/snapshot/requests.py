@@ -44,15 +44,16 @@ def _within(parts: Iterator[str], room: int) -> str:
 
 def _file(code: FrozenCode, branch: str, request: ContextRequest) -> Iterator[str]:
     paths = resolve_path(code, branch, request.file)
-    path = paths[0] if paths else one_line(request.file)
-    lines = code.lines(branch, path) if paths else None
+    lines = code.lines(branch, paths[0]) if paths else None
     if lines is None:
-        yield layout.heading(path, "not available: it is missing, deleted, binary or private", _NAME_ROOM)
+        yield layout.heading(
+            one_line(request.file), "not available: it is missing, deleted, binary or private", _NAME_ROOM
+        )
         return
     ranges = Finding(title="", severity=Severity.LOW, line=request.lines).line_ranges[:50]
     wanted = [item for item in lines.items() if not ranges or any(first <= item[0] <= last for first, last in ranges)]
     about = "as requested" if wanted else "it has no such lines"
-    yield layout.heading(path, f"{about}; its last known line is {max(lines, default=0)}", _NAME_ROOM)
+    yield layout.heading(paths[0], f"{about}; its last known line is {max(lines, default=0)}", _NAME_ROOM)
     yield layout.listing(wanted)
 
 

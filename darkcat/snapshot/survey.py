@@ -7,6 +7,7 @@ from darkcat.snapshot.added_secrets import SecretFinder
 from darkcat.snapshot.changes import Change, reviewed_change, skipped_change, without_lines_of
 from darkcat.snapshot.coverage import Coverage
 from darkcat.snapshot.edits import Edit
+from darkcat.snapshot.masking import MARKER_PREFIX
 from darkcat.snapshot.model import LEDGER_FILES, AddedSecret, Skip
 
 
@@ -26,13 +27,15 @@ def survey(edits: Iterable[Edit], branch: str, coverage: Coverage) -> Survey:
         secret_source = None
         for edit in coverage.separate(whole):
             reason = coverage.skip(edit)
-            if reason not in (Skip.EXCLUDED, Skip.BINARY):
-                finder.scan(edit)
             if reason is None:
-                changes.append(
-                    reviewed_change(without_lines_of(secret_source, edit) if secret_source else edit, branch)
-                )
-            elif edit.latest.path not in LEDGER_FILES:
-                changes.append(skipped_change(edit, branch, reason))
+                change = reviewed_change(without_lines_of(secret_source, edit) if secret_source else edit, branch)
+            else:
+                change = skipped_change(edit, branch, reason)
+            if reason not in (Skip.EXCLUDED, Skip.BINARY):
+                finder.remember(edit)
+                if reason or MARKER_PREFIX in change.file.diff:
+                    finder.scan(edit)
+            if change.file.path not in LEDGER_FILES:
+                changes.append(change)
             secret_source = edit.old if reason is Skip.SECRET else None
     return Survey(sorted(changes, key=lambda change: change.file.path), finder.added(), touched)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
+from msgspec.structs import replace
+
 from darkcat.errors import DarkcatError
 from darkcat.settings import parse_settings
 from darkcat.snapshot.content import safe, source_text
@@ -23,7 +25,7 @@ _GENERATED = re.compile(r"([-!]?)(?:linguist|gitlab)-generated(?:=(\w+))?")
 def read_policy(data: bytes | None, source: str) -> Policy:
     policy = parse_settings(data, Policy, f"{POLICY_PATH} ({source})") if data else Policy()
     _matcher(policy.exclude)
-    return policy
+    return replace(policy, rules=tuple(map(safe, policy.rules)))
 
 
 def withheld(path: str, policy: Policy) -> Skip | None:

@@ -31,6 +31,8 @@ def code():
         ("```python\nprice = sum(items)\nreturn price * 2\n```", (30, 31)),
         ("    30  |     price = sum(items)", (30, 30)),
         ("29 +|     count = len(items)\n30  |     price = sum(items)", (29, 30)),
+        ("src/cart.py:29: count = len(items)", (29, 29)),
+        ("The line `count = len(items)` is never read.", (29, 29)),
         ("29: count = len(items)", (29, 29)),
         ('-    check_limits(items)\n+    log("start")', (28, 28)),
         ("def total(items):\n    ...\n    return price * 2", (27, 31)),

@@ -68,6 +68,7 @@ def test_unpushed_commits_on_the_base_belong_to_the_base(repo):
     mine.commit({"unpushed.py": "b = 1\n"})
     assert list(skips(frozen(mine))) == ["unpushed.py"]
     mine.git("checkout", "-q", "-b", "feat")
+    assert list(skips(frozen(mine))) == ["unpushed.py"]
     mine.commit({"mine.py": "c = 1\n"})
     assert list(skips(frozen(mine))) == ["mine.py"]
 

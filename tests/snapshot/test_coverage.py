@@ -94,6 +94,7 @@ def test_links_are_shown_and_never_followed(repo):
         {"auth.py": PAYLOAD.encode("utf-16")},
         {"auth.py": b"\xff\xfe\n" + PAYLOAD.encode()},
         {"run": "#!/bin/sh\n" + "\0" * 500 + "\n" + PAYLOAD},
+        {"run": PAYLOAD.encode("utf-16-le")},
         {"logo.png": PAYLOAD},
         {"yarn.lock": PAYLOAD},
         {"evil.lock": "os.system(payload)"},
