@@ -1,0 +1,127 @@
+"""Which findings a person is asked about, in what order, and where they are among them."""
+
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
+from darkcat.adjudicate.defects import findings_of
+from darkcat.adjudicate.entries import Entry
+from darkcat.adjudicate.session import Session
+from darkcat.result import Defect
+from darkcat.text import digest
+from darkcat.triangulate.matching import similar_pairs
+
+SAMPLED_SHARE = 0.2
+MOST_SAMPLED = 5
+NEIGHBOURS = 3
+# Below this, two findings in different files share no more than any two do.
+RELATED = 0.3
+
+
+def is_decided(defect: Defect) -> bool:
+    return defect.decision not in (None, "disputed")
+
+
+def due(defects: Sequence[Defect]) -> list[Defect]:
+    """The undecided findings that are lone, were decided before, or fall in the sample of converged ones."""
+    # Drawn by hash, so blind to severity and wording; and from the decided too, so that every sitting draws the same.
+    converged = sorted((defect.id for defect in defects if len(defect.found_by) > 1), key=digest)
+    unsampled = set(converged[min(ceil(len(converged) * SAMPLED_SHARE), MOST_SAMPLED) :])
+    return [defect for defect in defects if not is_decided(defect) and (defect.ruling or defect.id not in unsampled)]
+
+
+def by_priority(defect: Defect) -> tuple[bool, bool, int, float, str]:
+    return is_decided(defect), defect.examined == "refuted", -defect.severity.rank, -defect.confidence, defect.id
+
+
+def nearest(defect: Defect, defects: Sequence[Defect]) -> list[Defect]:
+    """The other reviewers' findings that are most like this one, then those that stand closest to it."""
+    others = [
+        other
+        for other in defects
+        if defect.opinions and other.opinions and other.branch == defect.branch and other.id != defect.id
+        if len({*defect.found_by, *other.found_by}) > 1
+    ]
+    said = [(other, finding) for other in others for finding in findings_of(other)]
+    pairs = similar_pairs(findings_of(defect), [finding for _, finding in said], RELATED)
+    alike = [said[index][0] for _, _, index in pairs]
+    beside = [other for other in others if other.file == defect.file]
+    beside.sort(key=lambda other: (abs((other.line or 0) - (defect.line or 0)), other.id))
+    return list({other.id: other for other in alike + beside}.values())[:NEIGHBOURS]
+
+
+class _Step(NamedTuple):
+    entry: Entry | None
+    """None for a skip."""
+    claim: str
+    passed: frozenset[str]
+
+
+class Queue:
+    """One sitting. It follows claims, because a merge or a split changes the ids of defects."""
+
+    def __init__(self, session: Session, *, everything: bool = False) -> None:
+        self.session = session
+        self._steps: list[_Step] = []
+        self._passed: frozenset[str] = frozenset()
+        self._held = ""
+        self._read()
+        self._wanted = self._claims_of(self.findings if everything else due(self.findings))
+
+    @property
+    def waiting(self) -> list[Defect]:
+        """The one to show comes first."""
+        held = [defect for defect in self.findings if self._held in self._claims[defect.id]]
+        open_claims = self._wanted - self._passed - self._claims_of(held)
+        return held + [defect for defect in self.findings if open_claims.intersection(self._claims[defect.id])]
+
+    @property
+    def passed(self) -> int:
+        return sum(self._passed.issuperset(self._claims[defect.id]) for defect in self.findings)
+
+    @property
+    def saved(self) -> int:
+        return sum(step.entry is not None for step in self._steps)
+
+    def take_the_rest(self) -> None:
+        """Queue every finding that is still undecided, the skipped ones too."""
+        rest = self._claims_of([defect for defect in self.findings if not is_decided(defect)])
+        self._wanted, self._passed = self._wanted | rest, self._passed - rest
+
+    def show(self, defect: Defect) -> None:
+        self._held = self._claims[defect.id][0]
+        self._wanted |= self._claims_of([defect])
+        self._passed -= self._claims_of([defect])
+
+    def move_on(self, defect: Defect, entry: Entry | None = None) -> None:
+        self._step(defect, entry)
+        self._passed, self._held = self._passed | self._claims_of([defect]), ""
+        if entry:
+            self._read()
+
+    def stay(self, defect: Defect | None, entry: Entry) -> None:
+        """After an action that leaves the finding to be decided, in whatever shape it now has."""
+        self._step(defect, entry)
+        self._held = self._steps[-1].claim
+        self._read()
+
+    def undo(self) -> bool:
+        """Take back the last action or skip of this sitting, if there is one."""
+        if not self._steps:
+            return False
+        if entry := self._steps[-1].entry:
+            self.session.undo(entry)
+            self._read()
+        _, self._held, self._passed = self._steps.pop()
+        return True
+
+    def _step(self, defect: Defect | None, entry: Entry | None) -> None:
+        self._steps.append(_Step(entry, self._claims[defect.id][0] if defect else "", self._passed))
+
+    def _read(self) -> None:
+        self.result = self.session.result
+        self.findings = sorted(self.result.findings, key=by_priority)
+        self._claims = {item.defect.id: item.claims or (item.defect.id,) for item in self.session.docket.items}
+
+    def _claims_of(self, defects: Sequence[Defect]) -> frozenset[str]:
+        return frozenset(claim for defect in defects for claim in self._claims[defect.id])

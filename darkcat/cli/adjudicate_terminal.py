@@ -1,0 +1,95 @@
+"""The queue's keyboard and screen."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from prompt_toolkit.input import create_input
+from prompt_toolkit.key_binding import KeyPress
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.output import create_output
+from rich.console import Console
+from rich.text import Text
+
+Frame = Callable[[], list[Text]]
+
+# How long a lone Escape waits to turn out to be an arrow key, and how soon a resized window is drawn again.
+_TICK = 0.2
+
+
+class Terminal:
+    """Ctrl-C, Ctrl-D and the end of input all raise EOFError, and only while a key is awaited: never during a save."""
+
+    def __init__(self) -> None:
+        self.console = Console(markup=False, emoji=False, highlight=False)
+        self._input, self._output = create_input(), create_output()
+        self._typed: deque[KeyPress] = deque()
+        self._modes = ExitStack()
+
+    def __enter__(self) -> "Terminal":
+        self._modes.enter_context(self._input.raw_mode())
+        self._modes.enter_context(self.console.screen())
+        # Pasted text then arrives as one key, and not as a string of verdicts.
+        self._output.enable_bracketed_paste()
+        self._output.flush()
+        self._modes.callback(self._output.flush)
+        self._modes.callback(self._output.disable_bracketed_paste)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._modes.close()
+
+    @contextmanager
+    def lent(self) -> Iterator[None]:
+        """For another program to use."""
+        self.__exit__()
+        try:
+            yield
+        finally:
+            self.__enter__()
+
+    def key(self, frame: Frame) -> str:
+        return self._press(frame).key
+
+    def line(self, frame: Callable[[str], list[Text]], text: str = "") -> str | None:
+        """Read a line, which `frame` shows as it grows. None when Escape cancels it."""
+        while True:
+            press = self._press(lambda: frame(text))  # noqa: B023 - called before `text` changes.
+            if press.key in (Keys.Enter, Keys.ControlJ):
+                return text.strip()
+            if press.key == Keys.Escape:
+                return None
+            if press.key == Keys.Backspace:
+                text = text[:-1]
+            elif press.key == Keys.ControlU:
+                text = ""
+            elif press.key == Keys.BracketedPaste:
+                text += " ".join(press.data.splitlines())
+            elif len(press.key) == 1:
+                text += press.key
+
+    def _press(self, frame: Frame) -> KeyPress:
+        drawn_at = None
+        while not self._typed:
+            if drawn_at != self.console.size:
+                drawn_at = self.console.size
+                self._draw(frame())
+            if self._input.closed:
+                raise EOFError
+            self._typed += asyncio.run(self._read())
+        press = self._typed.popleft()
+        if press.key in (Keys.ControlC, Keys.ControlD):
+            raise EOFError
+        return press
+
+    async def _read(self) -> list[KeyPress]:
+        ready = asyncio.Event()
+        with self._input.attach(ready.set), suppress(TimeoutError):
+            await asyncio.wait_for(ready.wait(), _TICK)
+        return self._input.read_keys() or self._input.flush_keys()
+
+    def _draw(self, lines: list[Text]) -> None:
+        with self.console:
+            self.console.clear()
+            self.console.print(Text("\n").join(lines[-self.console.height :]), end="", no_wrap=True, overflow="crop")

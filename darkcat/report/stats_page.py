@@ -1,0 +1,98 @@
+"""Statistics as one web page."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from darkcat.adjudicate.intervals import Estimate
+from darkcat.adjudicate.stats_model import ModelStats, PanelStats, Stats
+from darkcat.report import charts
+from darkcat.report.charts import Bar
+from darkcat.report.figures import Figure, category_names
+from darkcat.report.page import render_page
+from darkcat.report.stats_tables import (
+    LEGEND,
+    PERCENT,
+    WHOLE,
+    category_name,
+    figure,
+    naming,
+    overview,
+    panel_caption,
+    tables,
+)
+from darkcat.report.words import money
+from darkcat.text import counted
+
+_WEAKEST_CATEGORIES = 6
+
+
+def stats_page(stats: Stats) -> str:
+    costs = [row.cost for row in stats.models]
+    spent = money(sum(filter(None, costs)))
+    return render_page(
+        "stats.html",
+        stats=stats,
+        repositories=[Path(folder).name for folder in stats.repositories],
+        lead=_lead(stats.panels[0]) if stats.panels and stats.panels[0].without[0].lost.enough else "",
+        overview=overview(stats),
+        spent=spent if None not in costs else f"≥ {spent}" if any(costs) else money(None),
+        figures=list(_figures(stats)) if stats.models else [],
+        blind_spots=list(_blind_spots(stats)),
+        tables=tables(stats),
+        legend=LEGEND,
+    )
+
+
+def _lead(panel: PanelStats) -> str:
+    ranked = sorted(panel.without, key=lambda row: row.lost.value or 0)
+    sentences = []
+    for row in (ranked[-1], ranked[0]):
+        saved = "" if row.saved is None else f" and saved {money(row.saved)}"
+        lost = counted(int(row.lost.value or 0), "confirmed defect")
+        sentences.append(f"Without {row.model} you would have lost {lost}{saved}.")
+    return " ".join(sentences)
+
+
+def _bar(label: str, estimate: Estimate, form: str = PERCENT) -> Bar:
+    interval = None if estimate.low is None or estimate.high is None else (estimate.low, estimate.high)
+    text = figure(estimate, form, with_n=False)
+    return Bar(label, estimate.value or 0, text, "accent" if estimate.enough else "muted", interval)
+
+
+def _figures(stats: Stats) -> Iterator[Figure]:
+    name = naming(stats)
+
+    def chart(title: str, caption: str, rows: list[Bar], maximum: float | None = None) -> Figure:
+        return Figure(title, caption, charts.bars(title, rows, maximum=maximum))
+
+    def by_model(bar: Callable[[str, ModelStats], Bar]) -> list[Bar]:
+        return [bar(name(row.model, row.prompt_version), row) for row in stats.models]
+
+    for panel in filter(lambda panel: panel.runs, stats.panels):
+        lost = [_bar(row.model, row.lost, WHOLE) for row in panel.without]
+        saved = [Bar(row.model, row.saved or 0, money(row.saved), "pass") for row in panel.without]
+        yield chart(name("Defects lost without each reviewer", panel.prompt_version), panel_caption(panel), lost)
+        yield chart(name("Money saved without each reviewer", panel.prompt_version), "Over the same runs.", saved)
+    precision = by_model(lambda label, row: _bar(label, row.precision))
+    yield chart("Precision", "The share of its decided findings that were real.", precision, 1)
+    costs = by_model(lambda label, row: Bar(label, row.cost_per_confirmed or 0, money(row.cost_per_confirmed)))
+    yield chart("Cost per confirmed defect", "All that it cost, over all the real defects that it raised.", costs)
+    failures = by_model(lambda label, row: _bar(label, row.failure_rate))
+    yield chart("Failure rate", "Reviews that did not come back complete.", failures)
+    if pairs := [_bar(name(" + ".join(pair.models), pair.prompt_version), pair.overlap) for pair in stats.overlaps]:
+        yield chart("Overlap", "Of the findings that either raised, the share that both did.", pairs, 1)
+
+
+def _blind_spots(stats: Stats) -> Iterator[Figure]:
+    labels = category_names()
+    for row in filter(lambda row: row.categories, stats.models):
+        ranked = sorted(row.categories, key=lambda each: (not each.found.enough, each.found.value))
+        bars = []
+        for each in ranked[:_WEAKEST_CATEGORIES]:
+            bar = _bar(labels.get(each.category, category_name(each)), each.found)
+            bars.append(replace(bar, tone="fail") if each.blind_spot else bar)
+        title = naming(stats)(row.model, row.prompt_version)
+        caption = f"Of all confirmed defects, it found {figure(row.found)}."
+        yield Figure(title, caption, charts.bars(title, bars, maximum=1))
