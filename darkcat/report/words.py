@@ -185,9 +185,9 @@ def next_steps(result: Result, run: str) -> dict[str, str]:
     run = shlex.quote(run)
     found = sections(result)
     steps = {}
-    unfinished = any(reviewer.status != Status.COMPLETE for reviewer in result.reviewers)
+    unfinished = not result.reviewers or any(reviewer.status != Status.COMPLETE for reviewer in result.reviewers)
     if unfinished and incomplete(result):
-        steps["Ask again for the missing reviews"] = f"darkcat review --resume {run}"
+        steps["Collect the missing reviews"] = f"darkcat review --resume {run}"
     if "blocking" in found:
         steps["Fix what blocks and review again, or dismiss a false alarm"] = f"darkcat adjudicate {run}"
     elif "waiting" in found:
