@@ -60,7 +60,7 @@ def test_a_reply_that_stops_at_the_output_limit_is_partial_however_whole_it_look
 
 
 def test_a_server_that_cut_the_prompt_is_not_believed(shop, server):
-    server.default = Reply(NOTHING, input_tokens=512)
+    server.default = Reply(NOTHING, input_tokens=2048)
     code, result, _ = review(shop, server, "-r", "openai")
     assert (code, statuses(result)) == (3, {"gpt": "truncated"})
 

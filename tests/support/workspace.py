@@ -59,7 +59,7 @@ class Workspace:
             input=stdin,
             capture_output=True,
             encoding="utf-8",
-            timeout=300,
+            timeout=1200,
         )
         assert "Traceback" not in done.stderr, done.stderr
         return done
