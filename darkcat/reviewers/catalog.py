@@ -4,7 +4,6 @@ import re
 
 from msgspec import Struct
 
-# The first match wins: a distilled or tuned model, such as deepseek-r1-distill-qwen, names its base last.
 _FAMILIES = {
     "claude": r"claude|opus\b|sonnet\b|haiku\b",
     "deepseek": r"deepseek",
@@ -43,22 +42,23 @@ _LIMITS = {
 }
 
 
-def _names(pattern: str, model: str) -> bool:
-    return re.search(rf"(?<![a-z0-9])({pattern})", model.lower()) is not None
+def _find(pattern: str, model: str) -> re.Match[str] | None:
+    return re.search(rf"(?<![a-z0-9])({pattern})", model.lower())
 
 
 def family_of(model: str) -> str:
-    """Empty when the id names no family known here."""
-    return next((family for family, pattern in _FAMILIES.items() if _names(pattern, model)), "")
+    """The first family that the id names, as in deepseek-r1-distill-qwen. Empty when it names none known here."""
+    named = {found.start(): family for family, pattern in _FAMILIES.items() if (found := _find(pattern, model))}
+    return named[min(named)] if named else ""
 
 
 def limits_of(model: str) -> Limits | None:
-    return next((limits for pattern, limits in _LIMITS.items() if _names(pattern, model)), None)
+    return next((limits for pattern, limits in _LIMITS.items() if _find(pattern, model)), None)
 
 
 def is_openai_reasoner(model: str) -> bool:
-    return _names(r"gpt-[5-9](?![\d.]*-chat)|o[1-9]\b", model)
+    return bool(_find(r"gpt-[5-9](?![\d.]*-chat)|o[1-9]\b", model))
 
 
 def takes_cache_breakpoints(model: str) -> bool:
-    return _names(r"gpt-(5\.[6-9]|[6-9])", model)
+    return bool(_find(r"gpt-(5\.[6-9]|[6-9])", model))

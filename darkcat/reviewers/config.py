@@ -149,6 +149,7 @@ def _reviewer_fault(reviewer: Reviewer) -> str:
         "base_url": not reviewer.is_program,
         "command": reviewer.is_program,
         "env": reviewer.is_program,
+        "effort": reviewer.provider not in ("command", "gemini-cli"),
         "region": provider.region_variables,
         "project": provider.project_variables,
     }
@@ -156,6 +157,8 @@ def _reviewer_fault(reviewer: Reviewer) -> str:
         return f"the provider {reviewer.provider} takes no '{stray}'. Remove it, or choose another provider."
     if reviewer.provider == "command" and not any(reviewer.command[:1]):
         return "it has no command. In the config file, give it `command: [./ask.sh]`."
+    if "\0" in "".join((reviewer.model, *reviewer.command)):
+        return "its model or command holds a NUL character. Put words with a backslash in single quotes."
     if not reviewer.model and not reviewer.is_program:
         return f"it has no model. Give it `model: ID`, or use -r {reviewer.provider}:ID."
     if provider.needs_url and not provider.url_variables and not reviewer.base_url:

@@ -58,7 +58,7 @@ def route_of(reviewer: Reviewer) -> Route:
         login = (*_CLI_VARIABLES, *provider.login_variables) if provider.program else ()
         return Route(
             provider=provider,
-            limits=_limits(reviewer, HOSTED_LIMITS),
+            limits=_limits(reviewer, is_local=False),
             idle_timeout=reviewer.idle_timeout or IDLE_SECONDS_OF_A_PROGRAM,
             command=reviewer.command or (provider.program,),
             variables=(*_BASIC_VARIABLES, *login, *reviewer.env, reviewer.api_key_env),
@@ -66,7 +66,7 @@ def route_of(reviewer: Reviewer) -> Route:
     url = _api_root(reviewer.provider, reviewer.base_url or _value(provider.url_variables) or provider.url)
     return Route(
         provider=provider,
-        limits=_limits(reviewer, LOCAL_LIMITS if _is_loopback(url) or reviewer.provider == "ollama" else HOSTED_LIMITS),
+        limits=_limits(reviewer, is_local=_is_loopback(url)),
         idle_timeout=reviewer.idle_timeout or IDLE_SECONDS_OF_A_SERVER,
         url=url,
         key_variable=reviewer.api_key_env or first_set(provider.key_variables),
@@ -105,8 +105,12 @@ def _value(variables: tuple[str, ...]) -> str:
     return os.environ.get(first_set(variables), "").strip()
 
 
-def _limits(reviewer: Reviewer, unknown: Limits) -> Limits:
-    known = limits_of(reviewer.model) or unknown
+def _limits(reviewer: Reviewer, *, is_local: bool) -> Limits:
+    # Ollama sets aside memory for whatever window it is asked for, so a model's largest is no default.
+    if reviewer.provider == "ollama":
+        known = LOCAL_LIMITS
+    else:
+        known = limits_of(reviewer.model) or (LOCAL_LIMITS if is_local else HOSTED_LIMITS)
     window = reviewer.context_window or max(known.window, 2 * (reviewer.max_output_tokens or 0))
     return Limits(window, reviewer.max_output_tokens or min(known.output, window // 4))
 

@@ -61,7 +61,9 @@ COMPLETE = Ending(Status.COMPLETE)
 INTERRUPTED = Ending(Status.INTERRUPTED, "interrupted before the reply was complete.")
 OUT_OF_TOKENS = Ending(Status.TRUNCATED, "the reply reached its limit. Raise max_output_tokens, or lower effort.")
 ENDLESS = Ending(Status.TRUNCATED, "the reviewer did not stop writing, and was cut off. Try another model.")
-ENDED_EARLY = Ending(Status.STREAM_ERROR, "the reply ended with no sign that it was complete. Try again.", 0)
+ENDED_EARLY = Ending(
+    Status.STREAM_ERROR, "the reply ended with no sign that it was complete. If that recurs, check base_url.", 0
+)
 
 
 def refused(reason: object) -> Ending:

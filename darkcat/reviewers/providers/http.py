@@ -50,7 +50,8 @@ def connect(call: Call, channel: Channel, *sdk_errors: type[Exception]) -> Itera
         follow_redirects=False,
         event_hooks={"request": [on_request], "response": [on_response]},
     )
-    expected: tuple[type[Exception], ...] = (*sdk_errors, httpx2.HTTPError, ValueError)
+    # The SDKs do not check what they parse, so a reply of the wrong shape surfaces as one of Python's own errors.
+    expected: tuple[type[Exception], ...] = (*sdk_errors, httpx2.HTTPError, ValueError, TypeError, AttributeError)
     try:
         with client:
             yield client
@@ -76,4 +77,8 @@ def _ending(call: Call, channel: Channel, error: BaseException, response: httpx2
         return Ending(Status.FAILED, f"the request could not be made: {error}")
     if not response.is_success:
         return turned_away(call, response)
-    return broke_off(getattr(error, "body", None) or getattr(error, "details", None) or f"it is unreadable ({error})")
+    if event := getattr(error, "body", None) or getattr(error, "details", None):
+        return broke_off(event)
+    return Ending(
+        Status.STREAM_ERROR, f"the answer does not follow this provider's protocol ({error}). Check base_url."
+    )

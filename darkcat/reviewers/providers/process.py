@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import math
 import os
 import queue
 import signal
@@ -99,22 +100,25 @@ def _output(process: subprocess.Popen[bytes], call: Call, channel: Channel) -> I
     open_pipes = {process.stdout, process.stderr}
     for pipe in open_pipes:
         threading.Thread(target=pump, args=(pipe,), daemon=True).start()
-    heard = running = time.monotonic()
-    while process.poll() is None or (
-        open_pipes and not (arrivals.empty() and time.monotonic() - running > _LINGER_SECONDS)
-    ):
+    heard, linger_until = time.monotonic(), math.inf
+    while open_pipes or process.poll() is None:
         channel.admit(b"")
-        if process.returncode is None:
-            running = time.monotonic()
-        if running - heard > call.route.idle_timeout:
-            raise CallEnded(silent_for(call.route.idle_timeout))
-        with contextlib.suppress(queue.Empty):
-            pipe, data = arrivals.get(timeout=_POLL_SECONDS if open_pipes else 0.002)
-            heard = time.monotonic()
-            if data:
-                yield pipe, channel.admit(data)
-            else:
-                open_pipes.remove(pipe)
+        now = time.monotonic()
+        if process.poll() is not None:
+            linger_until = min(linger_until, now + _LINGER_SECONDS)
+        try:
+            pipe, data = arrivals.get(timeout=_POLL_SECONDS)
+        except queue.Empty:
+            if now > linger_until:
+                return
+            if process.returncode is None and now - heard > call.route.idle_timeout:
+                raise CallEnded(silent_for(call.route.idle_timeout)) from None
+            continue
+        heard = time.monotonic()
+        if data:
+            yield pipe, channel.admit(data)
+        else:
+            open_pipes.remove(pipe)
 
 
 def _kill_tree(process: subprocess.Popen[bytes]) -> None:
