@@ -2,6 +2,7 @@
 
 import base64
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TypeVar
 
@@ -9,9 +10,10 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from darkcat.adjudicate.defects import findings_of
+from darkcat.adjudicate.defects import findings_of, squeezed
 from darkcat.findings.model import Finding
 from darkcat.result import Defect, Result
+from darkcat.text import digest
 from darkcat.triangulate.matching import similar_pairs
 
 T = TypeVar("T")
@@ -28,6 +30,8 @@ class Remark(Struct, frozen=True, tag="finding"):
 
     fingerprint: str
     file: str
+    first_line: str
+    """A hash of the faulted code's first line."""
     wordings: tuple[Finding, ...]
 
 
@@ -55,26 +59,25 @@ def remark(defect: Defect) -> Remark:
         )
         for finding in findings_of(defect)[:MAX_WORDINGS]
     )
-    return Remark(defect.fingerprint, defect.file, tuple(wordings))
+    return Remark(defect.fingerprint, defect.file, _first_line(defect), tuple(wordings))
 
 
 def already_remarked(result: Result, earlier: Sequence[Remark]) -> set[str]:
-    """The ids of the defects that have a comment. Each comment stands for one defect at most.
+    """The ids of the defects that have a comment, in the files where something blocks.
 
     A fingerprint names the faulted code and not the fault, so it says where an earlier defect is now, and the wording
-    says whether it is the same one.
+    says whether it is the same one. Each comment stands for one defect at most.
     """
-    defects = {defect.fingerprint: defect for defect in result.findings}
-    paths = {file.path for file in result.files}
-    before = [(index, each) for index, old in enumerate(earlier) for each in _placed(old, defects.get(old.fingerprint))]
-    now = [(defect, each) for defect in result.findings for each in _placed(remark(defect), defect)]
+    before = _where_now(result, earlier)
+    now = defaultdict(list)
+    for defect in result.findings:
+        now[defect.file] += [(defect, each) for each in _placed(remark(defect), defect.file, defect.line)]
 
     candidates = []
-    for score, left, right in similar_pairs([each for _, each in before], [each for _, each in now]):
-        index, defect = before[left][0], now[right][0]
-        same_code = earlier[index].fingerprint == defect.fingerprint
-        # A file that has left the change may have been renamed.
-        if same_code or earlier[index].file in (defect.file, defect.old_file) or earlier[index].file not in paths:
+    for file in before.keys() & {defect.file for defect in result.findings if defect.state == "blocking"}:
+        for score, left, right in similar_pairs([each for _, each in before[file]], [each for _, each in now[file]]):
+            index, defect = before[file][left][0], now[file][right][0]
+            same_code = earlier[index].fingerprint == defect.fingerprint
             # A lone finding chooses last, because it may be a stray wording of the defect that blocks.
             candidates.append((defect.state != "waiting", score, same_code, index, defect.id))
 
@@ -87,6 +90,23 @@ def already_remarked(result: Result, earlier: Sequence[Remark]) -> set[str]:
     return remarked
 
 
-def _placed(marker: Remark, place: Defect | None) -> list[Finding]:
-    file, line = (place.file, str(place.line or "")) if place else (marker.file, "")
-    return [replace(wording, file=file, line=line) for wording in marker.wordings]
+def _where_now(result: Result, earlier: Sequence[Remark]) -> dict[str, list[tuple[int, Finding]]]:
+    """Each earlier wording, with its comment's index, under today's name of its file."""
+    by_fingerprint = {defect.fingerprint: defect for defect in result.findings}
+    by_code = {_first_line(defect): defect for defect in reversed(result.findings) if defect.code}
+    names = {file.old_path: file.path for file in result.files} | {file.path: file.path for file in result.files}
+    wordings = defaultdict(list)
+    for index, old in enumerate(earlier):
+        # Renaming a file that the change added leaves no trace of the old name, but the code is the same.
+        place = by_fingerprint.get(old.fingerprint) or (None if old.file in names else by_code.get(old.first_line))
+        file, line = (place.file, place.line) if place else (names.get(old.file, old.file), None)
+        wordings[file] += [(index, each) for each in _placed(old, file, line)]
+    return wordings
+
+
+def _first_line(defect: Defect) -> str:
+    return digest(*squeezed(defect.code)[:1])[:16]
+
+
+def _placed(marker: Remark, file: str, line: int | None) -> list[Finding]:
+    return [replace(wording, file=file, line=str(line or "")) for wording in marker.wordings]

@@ -145,6 +145,12 @@ def test_a_second_copy_of_a_mistake_gets_its_own_comment(server, place, state):
     assert lines(server) == [5, 12]
 
 
+def test_the_same_words_about_other_code_in_another_file_get_a_comment(server):
+    publish(server, result(defect()))
+    publish(server, pushed(server, defect(file="shop/other.py", fingerprint="other", line=5, code="pay(amount)")))
+    assert lines(server) == [5, 12]
+
+
 def test_a_stray_lone_wording_does_not_cause_a_repeat(server):
     publish(server, result(defect()))
     publish(server, pushed(server, defect(found_by=["gemini"]), defect(**REWORDED)))
