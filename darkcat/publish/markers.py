@@ -69,7 +69,7 @@ def already_remarked(result: Result, earlier: Sequence[Remark]) -> set[str]:
     says whether it is the same one. Each comment stands for one defect at most.
     """
     before = _where_now(result, earlier)
-    now = defaultdict(list)
+    now: dict[str, list[tuple[Defect, Finding]]] = defaultdict(list)
     for defect in result.findings:
         now[defect.file] += [(defect, each) for each in _placed(remark(defect), defect.file, defect.line)]
 
@@ -95,7 +95,7 @@ def _where_now(result: Result, earlier: Sequence[Remark]) -> dict[str, list[tupl
     by_fingerprint = {defect.fingerprint: defect for defect in result.findings}
     by_code = {_first_line(defect): defect for defect in reversed(result.findings) if defect.code}
     names = {file.old_path: file.path for file in result.files} | {file.path: file.path for file in result.files}
-    wordings = defaultdict(list)
+    wordings: dict[str, list[tuple[int, Finding]]] = defaultdict(list)
     for index, old in enumerate(earlier):
         # Renaming a file that the change added leaves no trace of the old name, but the code is the same.
         place = by_fingerprint.get(old.fingerprint) or (None if old.file in names else by_code.get(old.first_line))
