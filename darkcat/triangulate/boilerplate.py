@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from darkcat.findings.model import Finding
-from darkcat.triangulate.subjects import has_code
 from darkcat.triangulate.terms import Vocabulary
 
 _SENTENCE_END = re.compile(r"[.!?\n]\s+|\u3002")
@@ -34,4 +33,4 @@ def _is_stock(sentence: str, uses: set[tuple[int, str]], vocabulary: Vocabulary)
     if len({review for review, _ in uses}) < len(uses):
         return True
     terms = vocabulary.count(sentence).keys()
-    return not has_code(sentence) and all(len(terms & vocabulary.count(title).keys()) < 2 for title in titles)
+    return not vocabulary.code_in(sentence) and all(len(terms & vocabulary.count(title).keys()) < 2 for title in titles)

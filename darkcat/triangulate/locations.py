@@ -11,10 +11,11 @@ SAME_QUOTE = 0.9
 SAME_FILE_GAIN = 0.3
 MENTIONED = 0.5
 
-_MAX_RANGES = 20
+_MAX_PLACES = 20
 _MIN_QUOTE = 8
-_DECORATION = re.compile(r"^(?:\.?/)*(?:[ab]/)?|(?::|#l)\d[-\d:l]*$")
-_EXTENSION = re.compile(r"\.[a-z]\w*")
+_DECORATION = re.compile(r"^(?:\.?/)*(?:[ab]/)?|(?::|#l)\d[-\d:l]{0,20}$")
+_EXTENSION = re.compile(r"\.[a-z]")
+_FILE_NAME = re.compile(r"(?<![\w-])[\w-]++(?:\.[\w-]+)+")
 
 
 class Location:
@@ -22,7 +23,7 @@ class Location:
         self.exact = finding.anchored is True
         self.paths = [f"/{finding.file}"] if self.exact and finding.file else _paths(finding.file)
         self.names = {path.rpartition("/")[2].lower() for path in self.paths}
-        self.ranges = finding.line_ranges[:_MAX_RANGES] if finding.anchored is not False else []
+        self.ranges = finding.line_ranges[:_MAX_PLACES] if finding.anchored is not False else []
         self.quote = "".join(finding.evidence.split())
         self.mentions: set[str] = set()
 
@@ -42,8 +43,7 @@ def locate_all(findings: list[Finding]) -> list[Location]:
     for finding, location in zip(findings, locations, strict=True):
         text = f"{finding.title} {finding.description}".lower()
         if _EXTENSION.search(text):
-            words = {word.rstrip(".") for word in re.findall(r"[\w.-]+", text) if "." in word[:-1]}
-            location.mentions = (words & names) - location.names
+            location.mentions = names.intersection(_FILE_NAME.findall(text)) - location.names
     return locations
 
 
@@ -64,6 +64,6 @@ def file_similarity(first: Location, second: Location, neutral: float) -> float:
 
 def _paths(field: str) -> list[str]:
     """Each path with a leading slash, so that a shorter spelling is a suffix. A folder or a glob is no location."""
-    spellings = (path.strip(" `'\"").replace("\\", "/").lower() for path in field.split(",")[:_MAX_RANGES])
+    spellings = (path.strip(" `'\"").replace("\\", "/").lower() for path in field.split(",")[:_MAX_PLACES])
     paths = (_DECORATION.sub("", spelling) for spelling in spellings)
     return [f"/{path}" for path in paths if path and not path.endswith("/") and "*" not in path]

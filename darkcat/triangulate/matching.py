@@ -42,12 +42,15 @@ def match(reviews: Sequence[Review], *, threshold: float = DEFAULT_THRESHOLD, si
 
 
 def similar_pairs(
-    left: Sequence[Finding], right: Sequence[Finding], threshold: float = DEFAULT_THRESHOLD
+    left: Sequence[Finding], right: Sequence[Finding], threshold: float = DEFAULT_THRESHOLD, *, limit: int | None = None
 ) -> list[tuple[float, int, int]]:
-    """Every (score, left index, right index) at or over the threshold, best first."""
+    """Every (score, left index, right index) at or over the threshold, best first.
+
+    With a `limit`, each finding on the left is scored against only that many of the closest, which bounds the work.
+    """
     _check(threshold)
     words = Words([left, right])
-    pairs = set(words.candidates(range(len(left)), range(len(left), len(left) + len(right)), threshold, None))
+    pairs = set(words.candidates(range(len(left)), range(len(left), len(left) + len(right)), threshold, limit))
     scored = ((pair_score(*words.parts(first, second)), first, second - len(left)) for first, second in pairs)
     return sorted((pair for pair in scored if pair[0] >= threshold), key=lambda pair: (-pair[0], pair))
 

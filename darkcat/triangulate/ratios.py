@@ -45,7 +45,7 @@ class _Ceilings:
     """Upper bounds on the ratios of one text with many.
 
     SequenceMatcher's blocks form a common subsequence, so they never exceed the longest one. That is found for all the
-    texts at once by the bit-parallel method, with a bit for each character and a clear bit to stop carries between texts.
+    texts at once by the bit-parallel method, with a bit for each character and a gap to stop carries.
     """
 
     def __init__(self, texts: Sequence[str]) -> None:

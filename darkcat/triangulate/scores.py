@@ -12,7 +12,7 @@ from darkcat.triangulate.model import Member
 from darkcat.triangulate.similarity import Similarity, pair_score
 from darkcat.triangulate.words import Words
 
-SHORTLIST = 8
+SHORTLIST = 6
 """How many findings of another review each finding is scored against, when more than that are close."""
 
 Pair = tuple[int, int]
@@ -64,7 +64,7 @@ class Scores(dict[Pair, float]):
                 )
 
     def _copies(self) -> Iterator[Pair]:
-        """The nth copy of a finding in one review with its nth copy in the others, since a shortlist holds only a few."""
+        """The nth copy of a finding in one review with its nth copy in the others, as a shortlist holds few."""
         copies: dict[tuple[object, ...], list[int]] = {}
         for span in self._spans:
             seen: Counter[tuple[str, ...]] = Counter()

@@ -16,7 +16,7 @@ _BLOCK = 1024
 _LEVELS = 200
 """The top byte of a lane, for a dot product of 1. No product may reach 256 / _LEVELS, or it spills into the next."""
 _SCALE = (_LEVELS << 8 * (_LANE_BYTES - 1)) ** 0.5
-_ROUNDING = 0.02
+_ROUNDING = 0.005
 
 
 def closest(

@@ -5,7 +5,9 @@ separate them. What gives them away is the kind of word that differs: a name, an
 """
 
 import re
+from collections.abc import Set
 from functools import cached_property
+from itertools import chain
 
 from darkcat.findings.model import Finding
 from darkcat.triangulate.terms import STOP_WORDS, Vocabulary
@@ -14,53 +16,46 @@ PARALLEL_WITH_NAMES = 0.5
 PARALLEL_WITH_NOUNS = 0.6
 """Two titles make the same complaint when they share this much of their other words. A name is the surer sign."""
 
-_WORD = re.compile(r"\w+(?:-\w+)*", re.ASCII)
-_CODE = re.compile(r"`[^`\n]+`|\b\w\w+(?:\.[a-z_]\w+)+|\b(?=\w*(?:[a-z][A-Z]|_|\w[(\[]))\w+", re.ASCII)
 _NOUN = re.compile(
     r"\b(?:on|for|of|in|from) (?:the |an? )?([-\w]+)|^([-\w]+(?: [-\w]+){0,2}) (?:is|are|can|could|may|might)\b",
     re.ASCII | re.IGNORECASE,
 )
+_TOKEN = re.compile(r"[!-~]+|[^\s!-~]+")
+_OTHER_SCRIPT = re.compile(r"[^\W\x00-\u036f\u1e00-\u1eff]")
 _STEM_LENGTH = 5
-_SHORT_TITLE = 3
-
-
-def has_code(text: str) -> bool:
-    return _CODE.search(text) is not None
+_FEW_TERMS = 3
 
 
 class Subject:
-    """What a title is about. Most pairs are told apart by `tokens` and `words` alone, so the rest waits until needed."""
+    """What a title is about. Most pairs need only `tokens` and `words`, so the rest waits."""
 
-    def __init__(self, finding: Finding, vocabulary: Vocabulary) -> None:
+    def __init__(self, finding: Finding, terms: Set[str], vocabulary: Vocabulary) -> None:
         self._finding, self._vocabulary = finding, vocabulary
-        self._prose = f"{finding.title}\n{finding.description}"
-        self.tokens = [token.strip("`'\".,:;()") for token in finding.title.casefold().split()]
+        self.terms = terms
+        self.tokens = [token.strip("`'\".,:;()") for token in _TOKEN.findall(finding.title.casefold())]
         self.words = self._words(finding.title)
-
-    @cached_property
-    def terms(self) -> set[str]:
-        return set(self._vocabulary.count(self._prose))
 
     @cached_property
     def names(self) -> set[str]:
         """The title's words that are written as code, or stand in the quote, or are English amid another script."""
-        if any(letter.isalpha() and letter >= "\u0370" for letter in self._finding.title):
+        if _OTHER_SCRIPT.search(self._finding.title):
             return self.words
-        return self.words & self._words(" ".join([*_CODE.findall(self._prose), self._finding.evidence]))
+        code = self._vocabulary.code_in(f"{self._finding.title} {self._finding.description}")
+        return self.words & self._words(" ".join([*code, self._finding.evidence]))
 
     @cached_property
     def nouns(self) -> set[str]:
         """The names, and the words that stand where a name would: after a preposition, or before the verb."""
         return self.names | self._words(" ".join(map("".join, _NOUN.findall(self._finding.title))))
 
-    def is_name(self, word: str) -> bool:
-        return not self.names.isdisjoint(self._words(word))
+    def is_name(self, token: str) -> bool:
+        return not self.names.isdisjoint(self._words(token))
 
     def explains(self, word: str) -> bool:
         return word[:_STEM_LENGTH] in self._finding.description.casefold()
 
     def _words(self, text: str) -> set[str]:
-        return {self._vocabulary.whole(word) for word in _WORD.findall(text) if word.lower() not in STOP_WORDS}
+        return set(chain.from_iterable(map(self._vocabulary.words, text.split())))
 
 
 def differ(first: Subject, second: Subject) -> bool:
@@ -90,7 +85,7 @@ def _one_word_swapped(first: Subject, second: Subject) -> bool:
     if ours[:_STEM_LENGTH] == theirs[:_STEM_LENGTH] or first.explains(theirs) or second.explains(ours):
         return False
     # A title's first word is mostly a judgement, such as "weak" or "insecure", which has many synonyms.
-    little_else = len(first.terms & second.terms) < _SHORT_TITLE and first.tokens[0] == second.tokens[0]
+    little_else = len(first.terms & second.terms) < _FEW_TERMS and first.tokens[0] == second.tokens[0]
     return little_else or (first.explains(ours) and second.explains(theirs))
 
 

@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections.abc import Callable
+from functools import cache
 from itertools import chain, groupby
 
 import Stemmer
 
-WORD_COUNT = 5
-"""A word counts this many times as much as a piece of one, so that a long identifier cannot outweigh a sentence."""
+PIECE = 0.2
+"""What a piece of a word counts for, so that a long identifier cannot outweigh a sentence."""
 
 _STOP_TEXT = """
     a about above after again against all also although always am an and any are aren as at be because been before being
@@ -21,40 +22,52 @@ _STOP_TEXT = """
     without won would yet you your
 """
 STOP_WORDS = frozenset(_STOP_TEXT.split())
-_WORD = re.compile(r"\w+(?:-\w+)*")
+_LONGEST_TOKEN = 2000
+_WORD = re.compile(r"\w+(?:-\w+)*", re.ASCII)
+_CODE = re.compile(r"[`_]|[a-z][A-Z]|\w[(\[]|\w\w\.[a-z]\w")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
 
-class Vocabulary(dict[str, tuple[str, ...]]):
-    """The terms of each run of text between spaces, worked out on first use."""
+class Vocabulary:
+    """Remembers the terms of each run of text between spaces."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self._stem = Stemmer.Stemmer("english", 0).stemWord
+        self._stem: Callable[[str], str] = cache(Stemmer.Stemmer("english", 0).stemWord)
+        self._terms = cache(self._token_terms)
+        self._is_code = cache(_CODE.search)
+        self.words = cache(self._token_words)
 
-    def count(self, text: str) -> Counter[str]:
-        return Counter(chain.from_iterable(map(self.__getitem__, text.split())))
+    def count(self, text: str) -> dict[str, float]:
+        counts: dict[str, float] = {}
+        for term, amount in chain.from_iterable(map(self._terms, text.split())):
+            counts[term] = counts.get(term, 0) + amount
+        return counts
 
-    def whole(self, word: str) -> str:
-        """The one term for an ASCII word or identifier: `userId` and `user_id` are the same."""
-        return str(self._stem(word.replace("_", "").replace("-", "").lower()))
+    def code_in(self, text: str) -> list[str]:
+        return list(filter(self._is_code, text.split()))
 
-    def __missing__(self, token: str) -> tuple[str, ...]:
-        terms = self[token] = tuple(self._ascii_terms(token) if token.isascii() else self._unicode_terms(token))
-        return terms
+    def _token_words(self, token: str) -> list[str]:
+        """One term for each ASCII word or identifier, without its pieces."""
+        return [self._whole(word) for word in _WORD.findall(_without_accents(token)) if word.lower() not in STOP_WORDS]
 
-    def _ascii_terms(self, text: str) -> list[str]:
+    def _whole(self, word: str) -> str:
+        """`userId` and `user_id` are the same."""
+        return self._stem(word.replace("_", "").replace("-", "").lower())
+
+    def _token_terms(self, token: str) -> list[tuple[str, float]]:
+        return self._ascii_terms(token) if token.isascii() else self._unicode_terms(token)
+
+    def _ascii_terms(self, text: str) -> list[tuple[str, float]]:
         terms = []
         for word in _WORD.findall(text):
             parts = _PART.findall(word)
-            pieces = [self._stem(part) for part in map(str.lower, parts) if part not in STOP_WORDS]
             if len(parts) > 1:
-                terms += [self.whole(word)] * WORD_COUNT + pieces * (WORD_COUNT if "-" in word else 1)
-            else:
-                terms += pieces * WORD_COUNT
+                terms.append((self._whole(word), 1.0))
+            amount = PIECE if len(parts) > 1 and "-" not in word else 1.0
+            terms += [(self._stem(part), amount) for part in map(str.lower, parts) if part not in STOP_WORDS]
         return terms
 
-    def _unicode_terms(self, token: str) -> list[str]:
+    def _unicode_terms(self, token: str) -> list[tuple[str, float]]:
         """Runs of letters need neither spaces between words nor a stemmer for each language."""
         terms = []
         for size, letters in groupby(_without_accents(token), _run_size):
@@ -63,12 +76,16 @@ class Vocabulary(dict[str, tuple[str, ...]]):
                 terms += self._ascii_terms(text)
             elif size:
                 text = text.casefold()
-                terms += [text[start : start + size] for start in range(max(1, len(text) - size + 1))]
+                terms += [(text[start : start + size], PIECE) for start in range(max(1, len(text) - size + 1))]
         return terms
 
 
 def _without_accents(text: str) -> str:
-    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text)))
+    if text.isascii():
+        return text
+    # Normalising sorts each pile of accents, which takes quadratic time.
+    decomposed = unicodedata.normalize("NFKD", text[:_LONGEST_TOKEN])
+    return unicodedata.normalize("NFC", re.sub("[\u0300-\u036f]", "", decomposed))
 
 
 def _run_size(character: str) -> int | None:

@@ -7,7 +7,7 @@ from math import fsum, hypot, sqrt
 
 from darkcat.findings.model import Finding
 from darkcat.triangulate.boilerplate import without_boilerplate
-from darkcat.triangulate.terms import WORD_COUNT, Vocabulary
+from darkcat.triangulate.terms import PIECE, Vocabulary
 
 Vector = dict[str, float]
 
@@ -34,6 +34,10 @@ def vectorise(reviews: Sequence[Sequence[Finding]], vocabulary: Vocabulary) -> l
     ]
 
 
+def terms_of(vector: Vector) -> set[str]:
+    return {term for term in vector if term[0] != _TITLE_MARK}
+
+
 def contributions(first: Vector, second: Vector) -> dict[str, float]:
     """What each shared term adds to the cosine."""
     shares = {term: first[term] * second[term] for term in first.keys() & second.keys()}
@@ -52,20 +56,20 @@ def overlap(first: Vector, second: Vector) -> float:
     return (fsum(shares) - strongest) / (1 - strongest)
 
 
-def _count(finding: Finding, body: str, vocabulary: Vocabulary) -> tuple[Counter[str], Counter[str]]:
+def _count(finding: Finding, body: str, vocabulary: Vocabulary) -> tuple[Vector, Vector]:
     title = vocabulary.count(finding.title)
     text = vocabulary.count(f"{finding.title} {body}")
     if not title:
         literal = f'"{finding.title.casefold() or body}"'
-        title[literal] = text[literal] = 1
+        title[literal] = text[literal] = PIECE
     # A quote stresses the names that the text uses and adds none, so a shared quote alone makes no match.
     if finding.evidence:
         for term in text.keys() & vocabulary.count(finding.evidence).keys():
-            text[term] += WORD_COUNT
+            text[term] += 1
     return title, text
 
 
-def _term_weights(reviews: list[list[Counter[str]]]) -> dict[str, float]:
+def _term_weights(reviews: list[list[Vector]]) -> dict[str, float]:
     """A review's findings are about different defects, so a term that is spread over many of them tells little.
 
     Spread is not counted across reviews, where it is just what agreement looks like.
@@ -78,7 +82,7 @@ def _term_weights(reviews: list[list[Counter[str]]]) -> dict[str, float]:
     return {term: min(len(term), _LONG_TERM) ** LENGTH / spread**RARITY for term, spread in spreads.items()}
 
 
-def _scaled(counts: Counter[str], weights: dict[str, float], share: float, mark: str = "") -> Vector:
+def _scaled(counts: Vector, weights: dict[str, float], share: float, mark: str = "") -> Vector:
     values = [sqrt(count) * weights[term] for term, count in counts.items()]
     scale = sqrt(share) / hypot(*values)
     return {mark + term: value * scale for term, value in zip(counts, values, strict=True)}

@@ -10,7 +10,7 @@ from darkcat.triangulate.shortlist import closest
 from darkcat.triangulate.similarity import FILE_WEIGHT, TITLE_WEIGHT, pair_score
 from darkcat.triangulate.subjects import Subject, differ
 from darkcat.triangulate.terms import Vocabulary
-from darkcat.triangulate.vectors import Vector, contributions, overlap, vectorise
+from darkcat.triangulate.vectors import TITLE_SHARE, Vector, contributions, overlap, terms_of, vectorise
 
 SCALE = 2.9
 """Two reviewers' accounts of one defect often have an overlap of only 0.2, which this lifts to the threshold."""
@@ -20,9 +20,9 @@ SAME_TITLE = 0.65
 """The least for equal titles, however their descriptions differ."""
 OTHER_FILE = 0.7
 OTHER_SUBJECT = 0.4
-"""Factors on the title similarity, low enough to keep even equal titles under the default threshold."""
+"""Ceilings on the title similarity, which keep a pair under the default threshold."""
 
-_PLACE_WEIGHT = 0.15
+_PLACE_WEIGHT = 0.1
 _UNKNOWN = ""
 
 
@@ -38,7 +38,7 @@ class Words:
     def parts(self, first: int, second: int) -> tuple[float, float]:
         title = self._title_similarity(first, second)
         file = file_similarity(self._locations[first], self._locations[second], neutral=title)
-        return file, title if file else title * OTHER_FILE
+        return file, title if file else min(title, OTHER_FILE)
 
     def overlap(self, first: int, second: int) -> float:
         if (first, second) not in self._overlaps:
@@ -53,7 +53,8 @@ class Words:
     def candidates(
         self, left: Sequence[int], right: Sequence[int], floor: float, limit: int | None
     ) -> Iterator[tuple[int, int]]:
-        least_cosine = (floor - FILE_WEIGHT) / TITLE_WEIGHT / SCALE
+        # The cosine is never under the overlap, and for equal titles never under their share.
+        least_cosine = min((floor - FILE_WEIGHT) / TITLE_WEIGHT / SCALE, TITLE_SHARE)
         for rows, columns in self._comparable(left, right, floor):
             vectors = ([self._placed(index) for index in side] for side in (rows, columns))
             for row, column in closest(*vectors, least_cosine, limit):
@@ -64,7 +65,9 @@ class Words:
         title = round(min(SCALE * shared, KNEE + (1 - KNEE) * shared), 12)
         if self._findings[first].title.casefold() == self._findings[second].title.casefold() != "":
             return max(title, SAME_TITLE)
-        return title * OTHER_SUBJECT if title and differ(self._subject(first), self._subject(second)) else title
+        if title > OTHER_SUBJECT and differ(self._subject(first), self._subject(second)):
+            return OTHER_SUBJECT
+        return title
 
     def _comparable(
         self, left: Sequence[int], right: Sequence[int], floor: float
@@ -92,7 +95,7 @@ class Words:
 
     def _subject(self, index: int) -> Subject:
         if index not in self._subjects:
-            self._subjects[index] = Subject(self._findings[index], self._vocabulary)
+            self._subjects[index] = Subject(self._findings[index], terms_of(self._vectors[index]), self._vocabulary)
         return self._subjects[index]
 
 
