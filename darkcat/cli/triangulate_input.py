@@ -53,6 +53,8 @@ def compare(before: str, after: str) -> tuple[Delta, list[Loaded]]:
     if old.run and new.run:
         from darkcat import api
 
+        if old.run == new.run:
+            raise DarkcatError(f"{before} and {after} are the same run. Give an earlier run and a later one.")
         return api.run_delta(before, after), sides
     # Any finding could be the one that a partial review lost.
     settled = in_files(new.reviewed_files if new.complete else ())

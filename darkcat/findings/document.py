@@ -50,7 +50,8 @@ class Document:
         except yaml.MarkedYAMLError as error:
             line = first_line + min(error.problem_mark.line if error.problem_mark else 0, text.rstrip().count("\n"))
             cause = " ".join(filter(None, [error.problem, error.context]))
-            self.problems.append(Problem(line, f"this is not valid YAML: {cause}.", lost=True))
+            hint = " Indent with spaces, not tabs." if "\n\t" in text else ""
+            self.problems.append(Problem(line, f"this is not valid YAML: {cause}.{hint}", lost=True))
             self.syntax_error = self.syntax_error or self.problems[-1]
 
     def _read_top_level(self) -> None:

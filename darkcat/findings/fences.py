@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
 # What YAML would refuse, or take for a line break where Markdown sees none.
 _UNREADABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufeff\ufffe\uffff]")
-_NO_BREAK_INDENT = re.compile("^ *\xa0[ \xa0]*", re.MULTILINE)
+_BEFORE_VALUE = re.compile(r"^[ \xa0-]*+(?:\w++:[ \xa0]*+)?", re.MULTILINE)
 _THINK = "(?:think|thinking|thought|reasoning)"
 _LEADING_THOUGHT = re.compile(rf"\s*<({_THINK})>.*?(?:</\1>|\Z)", re.DOTALL | re.IGNORECASE)
 _THOUGHT_TAG = re.compile(rf"^(<{_THINK}>)|^</{_THINK}>|</{_THINK}>$", re.MULTILINE | re.IGNORECASE)
@@ -42,8 +42,8 @@ def readable(reply: str) -> str:
     check_size(len(text), text.count("\n"))
     text = _UNREADABLE.sub(lambda found: visible(found[0]).strip("\ufffe\uffff"), text)
     if "\xa0" in text:
-        # Chat windows indent with no-break spaces.
-        text = _NO_BREAK_INDENT.sub(lambda found: " " * len(found[0]), text)
+        # Chat windows lay out code with no-break spaces.
+        text = _BEFORE_VALUE.sub(lambda found: found[0].replace("\xa0", " "), text)
     # Thoughts are cut before parsing, because a fence left open in them would swallow the answer.
     if thought := _LEADING_THOUGHT.match(text):
         return "\n" * thought[0].count("\n") + text[thought.end() :]

@@ -8,14 +8,15 @@ import re
 
 TEXT_KEYS = frozenset({"title", "description", "recommendation", "evidence", "summary", "reason", "quote", "search"})
 
-_FIELD = re.compile(r"( *+(?:- +)?)(?:([A-Za-z_][\w-]*+ *+:)(?:[ \t]+|$)|(?=\{))(.*)")
-_STRUCTURE = re.compile(r" *+(?:- |[\w-]++:(?: |$))")
+_KEY = r"""(?:\w[\w-]*+|"\w++"|'\w++') *+:"""
+_FIELD = re.compile(rf"( *+(?:- +)?)(?:({_KEY})(?:[ \t]+|$)|(?=\{{))(.*)")
+_STRUCTURE = re.compile(rf" *+(?:- |{_KEY}(?: |$))")
 _FINDING_KEY = re.compile(r" *+(?:- +)?(?:id|file|line|severity|title|description|recommendation|evidence):(?: |$)")
 _BLOCK_HEADER = re.compile(r"([|>][+-]?)([1-9][+-]?)?(?:[ \t]+#.*)?")
 _DOUBLE = r'"(?:[^"\\]++|\\.)*+"'
 _SINGLE = r"'(?:[^']++|'')*+'"
 _QUOTED = re.compile(rf"({_DOUBLE}|{_SINGLE})((?:\s++#[^\n]*+)*+\s*+)", re.DOTALL)
-_STRING_IN_FLOW = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_STRING_IN_FLOW = re.compile(rf"""(?:\A|[\[{{,:])\s*+(?:{_SINGLE}|({_DOUBLE}?))""", re.DOTALL)
 _CODE_POINT = r"x(?i:[0-9a-f]{2})|(?:u|U0000)(?i:(?!d[89a-f])[0-9a-f]{4})|U00(?i:(?:0[1-9a-f]|10)[0-9a-f]{4})"
 _GOOD_ESCAPES = re.compile(rf'(?:[^\\]++|\\(?:[0abtnvfre "/\\N_LP\t\n]|{_CODE_POINT}))*+')
 _SURROGATE_PAIR = re.compile(r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})")
@@ -37,7 +38,7 @@ def quote_loose_values(text: str) -> str:
     start = 0
     while start < len(lines):
         field = _FIELD.match(lines[start])
-        key = (field[2] or "").rstrip(" :").lower() if field else ""
+        key = (field[2] or "").strip(" :'\"").lower() if field else ""
         if not field or (key not in TEXT_KEYS and field[3][:1] in ("", "#", "&")):
             written.append(lines[start])
             start += 1
@@ -107,6 +108,8 @@ def _mend_strings(text: str) -> str:
 
 def _mend_escapes(found: re.Match[str]) -> str:
     """One bad escape shows that the backslashes were meant as written. JSON's surrogate pairs are not bad."""
+    if not found[1]:
+        return found[0]
     string = _SURROGATE_PAIR.sub(lambda pair: json.loads(f'"{pair[1]}"') if pair[1] else pair[0], found[0])
     if _GOOD_ESCAPES.fullmatch(string):
         return string

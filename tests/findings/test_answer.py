@@ -37,7 +37,7 @@ def outcome(text, **options):
         fenced(textwrap.indent(listed("Real"), "  ")),
         fenced("---\nreview: {model: m}\n---\n" + listed("Real") + "...\n"),
         fenced(listed("Real").replace("findings", "Findings").replace("title", "Title")),
-        REAL.replace("  ", "\xa0\xa0"),
+        REAL.replace(" ", "\xa0"),
         REAL + fenced("findings: list[str] = []", "python"),
         REAL + fenced("retries: 3"),
         listed("Real") + "    evidence: |\n      ```yaml\n      findings: []\n      ```\n",

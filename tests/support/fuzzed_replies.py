@@ -57,7 +57,8 @@ def _as_models_write(findings, rng):
 
 
 def _as_yaml(findings, rng):
-    return yaml.dump({"findings": findings}, Dumper=yaml.CSafeDumper, width=rng.choice([30, 1000]), sort_keys=False)
+    style = {"width": rng.choice([30, 1000]), "default_style": rng.choice([None, None, "|", ">", '"', "'"])}
+    return yaml.dump({"findings": findings}, Dumper=yaml.CSafeDumper, sort_keys=False, **style)
 
 
 def _as_json(findings, rng):
