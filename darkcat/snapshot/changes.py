@@ -1,5 +1,6 @@
 """One changed file, made ready for review: judged, compared and masked."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
@@ -15,6 +16,11 @@ from darkcat.snapshot.rows import Row, Side, compare, side_lines, unified
 from darkcat.snapshot.tree import EXECUTABLE, REGULAR, SUBMODULE, SYMLINK
 
 _KINDS = {REGULAR: "plain file", EXECUTABLE: "executable", SYMLINK: "symbolic link", SUBMODULE: "submodule"}
+# A patch may show the middle of a private key without the lines that say what it is.
+_KEY_LINE = re.compile(
+    r"""^([ \t"'+#]{0,40}?)(?=\S{0,63}[G-Z])(?=\S{0,63}[g-z])[A-Za-z0-9+/]{64,76}(?=(?:\\n)?[ "'+,;\\]*$)""",
+    re.MULTILINE,
+)
 
 
 class Change(Struct, frozen=True):
@@ -32,8 +38,8 @@ def reviewed_change(edit: Edit, branch: str) -> Change:
     """Whole files are masked and the diff is filled in from them, so a hunk inside a key is known for what it is."""
     old_text, new_text = text_of(edit.old), text_of(edit.new)
     raw = rows_of(edit)
-    old_lines = _safe_lines(old_text, edit.old) if any(row.mark == "-" for row in raw) else []
-    new_lines = _safe_lines(new_text, edit.new)
+    old_lines = _safe_lines(old_text, edit.old, edit.whole) if any(row.mark == "-" for row in raw) else []
+    new_lines = _safe_lines(new_text, edit.new, edit.whole)
     old, new = numbered(old_lines, edit, "old"), numbered(new_lines, edit, "new")
     rows = [replace(row, text=old.get(row.old, "") if row.mark == "-" else new.get(row.new, "")) for row in raw]
     names = (_header_name("a", edit.old), _header_name("b", edit.new))
@@ -67,8 +73,9 @@ def numbered(lines: Sequence[str], edit: Edit, side: Side) -> Mapping[int, str]:
     return dict(zip(side_lines(edit.rows or (), side), lines, strict=False))
 
 
-def _safe_lines(text: str, version: Version | None) -> list[str]:
-    return split_lines(safe(text, version.path)) if version else []
+def _safe_lines(text: str, version: Version | None, whole: bool) -> list[str]:
+    shown = safe(text, version.path) if version else ""
+    return split_lines(shown if whole else _KEY_LINE.sub(rf"\1{MARKER_PREFIX}base64]", shown))
 
 
 def _file(edit: Edit, branch: str, rows: Sequence[Row]) -> ChangedFile:

@@ -71,7 +71,7 @@ class FrozenCode:
         """The files that hold some text once they are masked, so that a search cannot confirm a guess at a secret."""
         changed, tree = self.changed(branch), self._tree(branch, "new")
         reviewed = [path for path, file in changed.items() if file.diff]
-        others = [path for path, entry in tree.entries.items() if entry.is_file and path not in changed]
+        others = [path for path in tree.searchable() if path not in changed]
         for path in reviewed:
             if self._is_stored_only(branch, path) and _holds(lines := self.lines(branch, path) or {}, needle):
                 yield path, lines

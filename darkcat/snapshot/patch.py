@@ -1,6 +1,7 @@
 """Reading a saved diff: from git, from `git format-patch`, or from any `diff -u`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from textwrap import dedent
 from typing import NamedTuple
@@ -13,18 +14,18 @@ from darkcat.snapshot.content import source_text, split_lines
 from darkcat.snapshot.edits import Edit, Version
 from darkcat.snapshot.patch_names import file_names
 from darkcat.snapshot.paths import quoted
-from darkcat.snapshot.rows import BrokenDiff, Row, Side, compose, read_hunks, side_lines
+from darkcat.snapshot.rows import BrokenDiff, Side, compose, read_hunks, side_lines
 from darkcat.snapshot.tree import REGULAR
 
 MAX_PATCH_BYTES = 100_000_000
+MAX_DIFFS_A_FILE = 500
 _COLOUR = re.compile(r"\x1b\[[\d;]{0,30}[mK]")
-_COLOURED_HEADER = re.compile(r"^\x1b\[[\d;]{0,30}m(?:diff |@@ )", re.MULTILINE)
 _GIT_HEADER = re.compile(
     r"(old mode|new mode|new file mode|deleted file mode|rename from|rename to|copy from|copy to|index"
     r"|similarity index|dissimilarity index) (.*)"
 )
 _COMMIT = re.compile(r"(From|commit) ([0-9a-f]{40,64})\b")
-_BINARY = re.compile(r"Binary files (.{1,4096}?) and (.*) differ$")
+_BINARY = re.compile(r"Binary files (?=.* differ$)(.+?) and (.*) differ$")
 _REFUSED = {
     ("diff --cc ", "diff --combined ", "@@@ "): "this is the combined diff of a merge, which has no single old side",
     ("@@ -",): "this hunk belongs to no file",
@@ -62,7 +63,8 @@ def read_patch(data: bytes) -> tuple[list[Edit], list[Logged]]:
 
 def _lines(data: bytes) -> list[str]:
     text = source_text(data)
-    if _COLOURED_HEADER.search(text):
+    # No line of a diff starts with an escape. Without one that does, the escapes are the code's own.
+    if "\n\x1b[" in text:
         text = _COLOUR.sub("", text)
     return [line.rstrip("\r") for line in split_lines(text)]
 
@@ -73,6 +75,7 @@ class _Reader:
         self.index = 0
         self.commits: list[tuple[str, str]] = []
         self.newest_first = False
+        self.among_files = False
 
     def peek(self, ahead: int = 0) -> str:
         return self.lines[self.index + ahead] if self.index + ahead < len(self.lines) else ""
@@ -88,7 +91,7 @@ class _Reader:
             if self.at_file():
                 yield self.file()
             elif commit := _COMMIT.match(self.peek()):
-                self.newest_first = commit[1] == "commit"
+                self.newest_first, self.among_files = commit[1] == "commit", False
                 self.commits.append((commit[2], self.message()))
             else:
                 self.pass_over()
@@ -99,12 +102,15 @@ class _Reader:
                 raise BrokenDiff(self.index, cause)
         if self.peek().startswith("--- ") and self.index >= len(self.lines) - 2:
             raise BrokenDiff(self.index, "it is cut off in a file's header")
+        # Before the first file, a dash may start an item of a list.
+        if self.peek().startswith(("+", "-") if self.among_files else "+") and self.peek().strip("- "):
+            raise BrokenDiff(self.index, "this line is in no hunk, so a line count is wrong or the patch is cut off")
         self.index += 1
 
     def message(self) -> str:
         start = self.index = self.index + 1
         while self.index < len(self.lines) and self.peek() != "---" and not self.at_file():
-            if _COMMIT.match(self.peek()) or self.peek().startswith(("diff --cc ", "diff --combined ")):
+            if _COMMIT.match(self.peek()) or self.peek().startswith(("diff --cc ", "diff --combined ", "@@ -")):
                 break
             self.index += 1
         headers, _, body = "\n".join(self.lines[start : self.index]).partition("\n\n")
@@ -118,7 +124,8 @@ class _Reader:
             headers |= {"---": binary[1], "+++": binary[2]}
         unseen = bool(binary) or self.peek() == "GIT binary patch"
         self.index += unseen
-        rows = [] if unseen else self.hunks()
+        rows, self.index = ([], self.index) if unseen else read_hunks(self.lines, self.index)
+        self.among_files = True
         old_name, new_name = file_names(headers, rows)
         if not old_name and not new_name:
             raise BrokenDiff(start, "the file's name cannot be read")
@@ -146,17 +153,6 @@ class _Reader:
             self.index += 2
         return headers
 
-    def hunks(self) -> list[Row]:
-        rows, self.index = read_hunks(self.lines, self.index)
-        blanks = 0
-        while self.index + blanks < len(self.lines) and self.peek(blanks)[:1] in ("", " "):
-            blanks += 1
-        self.index += blanks
-        line = self.peek()
-        if rows and line.startswith(("+", "-")) and line.rstrip() not in ("--", "---") and not self.at_names():
-            raise BrokenDiff(self.index, "this line is in no hunk, so a line count is wrong or the patch is cut off")
-        return rows
-
 
 def _promises_hunks(headers: dict[str, str]) -> bool:
     if "---" in headers:
@@ -178,6 +174,9 @@ def _in_order(files: list[_File]) -> bool:
 
 
 def _combined(files: list[_File]) -> list[Edit]:
+    [(path, count)] = Counter(file.edit.latest.path for file in files).most_common(1)
+    if count > MAX_DIFFS_A_FILE:
+        raise DarkcatError(f"The patch changes {quoted(path)} over {MAX_DIFFS_A_FILE} times. Make a single diff.")
     edits: dict[str, Edit] = {}
     for edit, _, _ in files:
         if earlier := edits.pop(edit.versions[0].path, None):

@@ -123,7 +123,7 @@ def _sources(tree: Tree, policy: Policy, changed: Mapping[str, Sequence[str]]) -
     for path, lines in changed.items():
         if family(path):
             yield path, "\n".join(lines).encode()
-    others = [path for path, entry in tree.entries.items() if entry.is_file and path not in changed]
+    others = [path for path in tree.searchable() if path not in changed]
     nearest = _nearest_first([path for path in others if family(path) in families], changed)
     paths = list(islice((path for path in nearest if not withheld(path, policy)), MAX_SEARCHED_FILES))
     searched = 0

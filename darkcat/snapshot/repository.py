@@ -75,6 +75,13 @@ class Repository:
     def has(self, object_id: str) -> bool:
         return bool(object_id and self.resolve(object_id, "object"))
 
+    def unfetched(self, tree: str) -> set[str]:
+        """The objects that a partial clone would have to download, one at a time."""
+        if not any(self.common_dir.glob("objects/pack/*.promisor")):
+            return set()
+        listed = self.ask("rev-list", "--objects", "--quiet", "--missing=print", tree)
+        return {line[1:] for line in listed.split("\n") if line.startswith("?")}
+
     def user(self) -> str:
         name = self.ask("config", "user.name") or os.environ.get("GIT_AUTHOR_NAME", "")
         return one_line(name or self.ask("config", "user.email") or "unknown")

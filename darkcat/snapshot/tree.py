@@ -22,9 +22,12 @@ class Entry(NamedTuple):
 
 
 class Tree:
-    def __init__(self, entries: dict[str, Entry], load: Callable[[Iterable[str]], Blobs]) -> None:
+    def __init__(
+        self, entries: dict[str, Entry], load: Callable[[Iterable[str]], Blobs], unfetched: Callable[[], set[str]] = set
+    ) -> None:
         self.entries = entries
         self._load = load
+        self._unfetched = unfetched
 
     @classmethod
     def from_git(cls, repository: Repository, tree: str) -> "Tree":
@@ -33,13 +36,20 @@ class Tree:
             about, _, name = line.partition(b"\t")
             mode, _, blob = about.decode().split()
             entries[spell(name)] = Entry(mode, blob)
-        return cls(entries, lambda ids: load_blobs(repository, ids))
+        return cls(
+            entries, lambda ids: load_blobs(repository, ids), lambda: repository.unfetched(tree) if tree else set()
+        )
 
     @classmethod
     def from_texts(cls, files: Mapping[str, str]) -> "Tree":
         """Each text serves as its own id."""
         entries = {spell(_encoded(path)): Entry(REGULAR, text) for path, text in files.items()}
         return cls(entries, lambda texts: (_encoded(text) for text in texts))
+
+    def searchable(self) -> list[str]:
+        """The ordinary files that are at hand."""
+        unfetched = self._unfetched()
+        return [path for path, entry in self.entries.items() if entry.is_file and entry.id not in unfetched]
 
     def read(self, paths: Iterable[str]) -> Blobs:
         return self._load([self.entries[path].id for path in paths])

@@ -242,3 +242,12 @@ def test_personal_git_settings_change_nothing(repo, monkeypatch):
         repo.git("config", *setting.split("="))
     monkeypatch.setenv("GIT_DIFF_OPTS", "-u0")
     assert frozen(repo, cwd="sub") == plain
+
+
+def test_a_sparse_partial_clone_is_not_downloaded_for_context(repo):
+    repo.commit({"far/user.py": "send_mail(1)\n", "a.py": "def send_mail(to):\n    pass\n"})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    sparse = clone(repo, "--filter=blob:none", "--sparse")
+    sparse.git("remote", "set-url", "origin", str(repo.path.parent / "gone"))
+    sparse.write({"a.py": "def send_mail(to, subject):\n    pass\n"})
+    assert list(skips(frozen(sparse, mode="worktree"))) == ["a.py"]

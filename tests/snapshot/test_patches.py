@@ -1,3 +1,4 @@
+import base64
 import random
 import subprocess
 
@@ -88,6 +89,9 @@ def test_a_plain_diff_of_two_folders(folder):
         (SIMPLE + "--- a/b.py\n+++ b/b.py\n", "cut off"),
         (SIMPLE + "diff --git a/b.py b/b.py\nindex 1111111..2222222 100644\n", "cut off"),
         (SIMPLE + "+uncounted\n", "in no hunk"),
+        (SIMPLE + "@ -9 +9 @@\n a\n+b\n", "in no hunk"),
+        ("+the end of a hunk\n" + SIMPLE, "in no hunk"),
+        (SIMPLE * 501, "over 500 times"),
         (SIMPLE + "text\n@@ -9 +9 @@\n-a\n+b\n", "no file"),
         (SIMPLE + SIMPLE, "do not follow one another"),
         (SIMPLE + "diff --cc b.py\n", "merge"),
@@ -95,6 +99,7 @@ def test_a_plain_diff_of_two_folders(folder):
         ("diff --git a/auth.py b/auth.py\nindex 1..2\nBinary files a/auth.py and b/auth.py differ\n", "--text"),
         ("diff --git a/.env b/a.py\nsimilarity index 100%\nrename from .env\nrename to a.py\n", "--no-renames"),
     ],
+    ids=lambda value: value[-30:],
 )
 def test_a_patch_that_would_lose_something_is_refused(patch, cause):
     with pytest.raises(DarkcatError, match=cause):
@@ -124,3 +129,9 @@ def test_two_diffs_compose_into_one_that_applies():
             assert all(lines[number - 1] == f"{text}\n" for number, text in side_lines(rows, side).items())
         deleted, added = ({f"{row.text}\n" for row in rows if row.mark == mark} for mark in "-+")
         assert (deleted, added) == (set(first) - set(last), set(last) - set(first))
+
+
+def test_the_middle_of_a_key_is_masked_without_its_first_line():
+    old, new = (base64.b64encode(random.Random(seed).randbytes(48)).decode() for seed in range(2))
+    text = sent(frozen_patch(f'--- a/a.py\n+++ b/a.py\n@@ -9 +9 @@\n-  "{old}\\n" +\n+{new}\n'))
+    assert old not in text and new not in text and text.count("[MASKED:") == 2
