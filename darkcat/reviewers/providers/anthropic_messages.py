@@ -32,6 +32,7 @@ def ask(call: Call, channel: Channel) -> Ending:
             max_tokens=call.route.limits.output,
             output_config={"effort": effort} if effort else anthropic.omit,
             stream=True,
+            timeout=call.route.idle_timeout,  # Or else the SDK sets its own once the stream has begun.
         )
         return _read(events, channel)
 

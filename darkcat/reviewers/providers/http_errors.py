@@ -20,7 +20,7 @@ _GOOGLE_DELAY = re.compile(r'"retryDelay":\s*"(\d+(?:\.\d+)?)s"')
 
 def turned_away(call: Call, response: httpx2.Response) -> Ending:
     """A request that got an error status instead of a reply."""
-    code, body, wait = response.status_code, response.text, _retry_after(response)
+    code, body, wait = response.status_code, response.text, max(0, _retry_after(response))
     cause = f"HTTP {code}: {_message(body) or response.reason_phrase}."
     if code == 402 or _QUOTA.search(body) or (code == 429 and wait > LONGEST_RETRY_WAIT):
         return _out_of_quota(cause + (f" It lifts in {wait / 60:.0f} min." if wait > LONGEST_RETRY_WAIT else ""))
