@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from posixpath import dirname
 from typing import NamedTuple
 
 from darkcat.snapshot.changes import Change
@@ -101,7 +102,9 @@ def _related(focus: Focus, references: References) -> Iterator[Snippet]:
 def _definitions(name: str, origin: str, references: References) -> Iterator[Snippet]:
     imported = references.imported_by(origin)
     for path in references.holders(name, origin):
-        plausible = path == origin or path in imported or _COMPOUND.search(name) or references.is_rare(name)
+        # A plain word such as `read` is mostly some library's, so its namesake needs a tie to this file.
+        telling = references.is_rare(name) and (not name.islower() or dirname(path) == dirname(origin))
+        plausible = path == origin or path in imported or _COMPOUND.search(name) or telling
         if plausible and (number := references.definition(name, path)):
             yield Snippet(path, block(references.lines(path), number)[:_DEFINITION_LINES], f"defines {name}")
 

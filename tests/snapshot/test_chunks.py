@@ -109,3 +109,9 @@ def test_callers_of_a_deleted_function_are_shown():
 def test_a_small_file_is_shown_whole():
     text = numbered_lines(100)
     assert "100  | value_100 = 100" in context(frozen_files({"a.py": text}, {"a.py": text.replace("= 2\n", "= 0\n")}))
+
+
+def test_a_namesake_in_an_unrelated_file_is_left_out():
+    before = {"far/cookies.py": "def read():\n    return jar\n", "near/disk.py": "def store():\n    return block\n"}
+    text = context(frozen_files(before, {**before, "a.py": "import disk\ndisk.store(stream.read())\n"}))
+    assert "return block" in text and "return jar" not in text
