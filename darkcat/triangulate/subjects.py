@@ -31,35 +31,42 @@ class Subject:
 
     def __init__(self, finding: Finding, terms: Set[str], vocabulary: Vocabulary) -> None:
         self._finding, self._vocabulary = finding, vocabulary
-        self.terms = terms
+        self.terms, self.description = terms, finding.description
         self.tokens = [token.strip("`'\".,:;()") for token in _TOKEN.findall(finding.title.casefold())]
         self.words = self._words(finding.title)
 
     @cached_property
     def names(self) -> set[str]:
-        """The title's words that are written as code, or stand in the quote, or are English amid another script."""
-        if _OTHER_SCRIPT.search(self._finding.title):
-            return self.words
-        code = self._vocabulary.code_in(f"{self._finding.title} {self._finding.description}")
-        return self.words & self._words(" ".join([*code, self._finding.evidence]))
+        """The words that are written as code, or stand in the quote, or are English in a title in another script."""
+        code = self._vocabulary.code_in(f"{self._finding.title} {self.description}")
+        names = self._words(" ".join([*code, self._finding.evidence]))
+        return names | self.words if _OTHER_SCRIPT.search(self._finding.title) else names
 
     @cached_property
     def nouns(self) -> set[str]:
-        """The names, and the words that stand where a name would: after a preposition, or before the verb."""
-        return self.names | self._words(" ".join(map("".join, _NOUN.findall(self._finding.title))))
+        """The title's names, and the words that stand where a name would: after a preposition, or before the verb."""
+        return self.names & self.words | self._words(" ".join(map("".join, _NOUN.findall(self._finding.title))))
 
     def is_name(self, token: str) -> bool:
-        return not self.names.isdisjoint(self._words(token))
+        return token[-1:].isdigit() or not self.names.isdisjoint(self._words(token))
 
     def explains(self, word: str) -> bool:
-        return word[:_STEM_LENGTH] in self._finding.description.casefold()
+        return word[:_STEM_LENGTH] in self.description.casefold()
 
     def _words(self, text: str) -> set[str]:
         return set(chain.from_iterable(map(self._vocabulary.words, text.split())))
 
 
 def differ(first: Subject, second: Subject) -> bool:
+    if first.tokens == second.tokens:
+        return _names_swapped(first, second)
     return _one_word_swapped(first, second) or _other_nouns(first, second)
+
+
+def _names_swapped(first: Subject, second: Subject) -> bool:
+    """The descriptions are equal but for their names."""
+    swaps = _swaps(first.description.split(), second.description.split())
+    return bool(swaps) and first.names != second.names and all(first.is_name(a) and second.is_name(b) for a, b in swaps)
 
 
 def _other_nouns(first: Subject, second: Subject) -> bool:
@@ -89,10 +96,12 @@ def _one_word_swapped(first: Subject, second: Subject) -> bool:
     return little_else or (first.explains(ours) and second.explains(theirs))
 
 
+def _swaps(first: list[str], second: list[str]) -> list[tuple[str, str]]:
+    return [pair for pair in zip(first, second, strict=True) if pair[0] != pair[1]] if len(first) == len(second) else []
+
+
 def _swap(first: list[str], second: list[str]) -> tuple[str, str] | None:
-    if len(first) != len(second):
-        return None
-    swaps = [pair for pair in zip(first, second, strict=True) if pair[0] != pair[1]]
+    swaps = _swaps(first, second)
     if len(swaps) != 1 or not STOP_WORDS.isdisjoint(swaps[0]):
         return None
     ours, theirs = swaps[0]

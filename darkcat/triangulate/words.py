@@ -64,7 +64,7 @@ class Words:
         shared = self.overlap(first, second)
         title = round(min(SCALE * shared, KNEE + (1 - KNEE) * shared), 12)
         if self._findings[first].title.casefold() == self._findings[second].title.casefold() != "":
-            return max(title, SAME_TITLE)
+            title = max(title, SAME_TITLE)
         if title > OTHER_SUBJECT and differ(self._subject(first), self._subject(second)):
             return OTHER_SUBJECT
         return title

@@ -77,6 +77,19 @@ def test_same_line_same_quote_and_parallel_text_are_two_defects(title, descripti
     assert similar_pairs([user], [order]) == []
 
 
+def test_equal_titles_are_two_defects_when_the_descriptions_swap_a_name():
+    user, order = (finding("Missing null check", f"{n} may be None, so {n}.id raises.") for n in ("user", "order"))
+    assert not matches(user, order)
+
+
+def test_equal_titles_are_one_defect_when_only_a_line_number_moved():
+    assert matches(*(finding("Missing null check", f"user.id raises on line {line}") for line in (10, 20)))
+
+
+def test_numbered_things_are_different_things():
+    assert not matches(*(finding(f"Step {n} ignores errors", f"Step {n} carries on after a failure.") for n in (1, 10)))
+
+
 def test_a_shared_quote_alone_makes_no_match():
     quote = "rows = connection.execute(build_query(table_name, filters, limit=page_size))"
     first, second = finding("Slow on big inputs", evidence=quote), finding("Errors are hidden", evidence=quote)
