@@ -78,6 +78,7 @@ class Docket:
             )
             for item in self.items
         ]
+        narrowed = [f"This review covers only: {', '.join(snapshot.paths)}."] if snapshot.paths else []
         result = Result(
             run=manifest.id,
             created=manifest.created,
@@ -92,7 +93,7 @@ class Docket:
             findings=tuple(sorted(defects, key=gate.by_urgency)),
             metrics=compute_metrics(self.reviews, self.matching, self.decisions) if complete >= quorum else None,
             history=collected.history,
-            warnings=(*snapshot.warnings, *collected.warnings, *self.ledger.warnings),
+            warnings=(*narrowed, *snapshot.warnings, *collected.warnings, *self.ledger.warnings),
         )
         return gate.with_verdict(result, sum(self._unexamined(defect, fail_on) for defect in defects))
 
