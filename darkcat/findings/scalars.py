@@ -11,7 +11,9 @@ TEXT_KEYS = frozenset({"title", "description", "recommendation", "evidence", "su
 _KEY = r"""(?:\w[\w-]*+|"\w++"|'\w++') *+:"""
 _FIELD = re.compile(rf"( *+(?:- +)?)(?:({_KEY})(?:[ \t]+|$)|(?=\{{))(.*)")
 _STRUCTURE = re.compile(rf" *+(?:- |{_KEY}(?: |$))")
-_FINDING_KEY = re.compile(r" *+(?:- +)?(?:id|file|line|severity|title|description|recommendation|evidence):(?: |$)")
+_FINDING_KEY = re.compile(
+    r""" *+(?:- +)?["']?(?i:id|file|line|severity|title|description|recommendation|evidence)["']? *:(?: |$)"""
+)
 _BLOCK_HEADER = re.compile(r"([|>][+-]?)([1-9][+-]?)?(?:[ \t]+#.*)?")
 _DOUBLE = r'"(?:[^"\\]++|\\.)*+"'
 _SINGLE = r"'(?:[^']++|'')*+'"

@@ -102,6 +102,7 @@ def test_a_reply_without_an_answer_is_refused(text):
         ('{"findings": [{"severity": "high", "title": "A"},\n {"severity": "hi', ["A"]),
         (REAL + f"The README says:\n\n````markdown\n{EMPTY}````\n", ["Real"]),
         (fenced("findings: []\nissues: [{file: a.py, title: Real}]"), []),
+        (fenced(listed("A", "B") + '    evidence: "x"\n      "severity": low\n      "title": C'), ["A"]),
         (fenced("review: {partial: true}\nfindings: []"), []),
     ],
 )
