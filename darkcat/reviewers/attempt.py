@@ -1,6 +1,5 @@
 """One request: gathering what arrives, and judging whether it is a whole reply to the whole prompt."""
 
-import re
 import time
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
@@ -8,14 +7,13 @@ from queue import Empty, SimpleQueue
 from msgspec.structs import replace
 
 from darkcat.reviewers.model import Prompt, Status, Usage
-from darkcat.reviewers.providers.call import ENDLESS, Billable, Call, Ending, Event, Served
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Billable, Call, Event, Served
+from darkcat.reviewers.providers.endings import Ending
+from darkcat.reviewers.shortfall import was_cut
 from darkcat.text import estimate_tokens
 
 MAX_REPLY_BYTES = 2 * 1024 * 1024
-# No context window is this small. A lower count is a proxy's placeholder, or leaves out cached tokens.
-_LEAST_BELIEVABLE_COUNT = 1_001
-# Tokenizers split text at least this finely: into words, numbers, and punctuation that stands before a space.
-_PIECE = re.compile(r"[A-Za-z]+|[0-9]+|[!-/:-@\[-`{-~]\s")
 _EMPTY = Ending(Status.FAILED, "the reply was empty. Try again, or try another model.")
 
 
@@ -29,6 +27,7 @@ class Attempt:
         self.model = ""
         self.usage = Usage()
         self.is_billable = call.reviewer.is_program
+        self._succeeded = False
         self._pieces: list[str] = []
 
     @property
@@ -47,6 +46,11 @@ class Attempt:
             output_tokens=self.usage.output_tokens or estimate_tokens(self.text),
         )
 
+    @property
+    def is_open_ended(self) -> bool:
+        """Whether it broke off before saying what it used: any amount of unseen reasoning may have been billed."""
+        return self.is_billable and not (self._succeeded or self.usage.output_tokens)
+
     def gather(self, inbox: SimpleQueue[Event], on_progress: Callable[[int], None] | None) -> Ending:
         timeout = self.call.reviewer.timeout
         deadline = time.monotonic() + timeout
@@ -63,7 +67,7 @@ class Attempt:
                     size += len(event.encode(errors="replace"))
                     characters += len(event)
                     if size > MAX_REPLY_BYTES:
-                        return ENDLESS
+                        return endings.ENDLESS
                     if on_progress:
                         on_progress(characters)
                 case Served():
@@ -72,19 +76,16 @@ class Attempt:
                 case Billable():
                     self.is_billable = event.value
                 case Ending():
-                    return self._doubted(event) if event.status is Status.COMPLETE else event
+                    self._succeeded = event.status is Status.COMPLETE
+                    return self._doubted(event) if self._succeeded else event
         return Ending(
             Status.TIMEOUT, f"no complete reply within {timeout:g} s. Raise timeout if the model is that slow."
         )
 
     def _doubted(self, success: Ending) -> Ending:
-        if not self.text.strip():
-            return _EMPTY
         read = self.usage.input_tokens
-        if read >= _LEAST_BELIEVABLE_COUNT:
-            least = sum(len(_PIECE.findall(message.text)) for message in self.call.prompt.messages)
-            if read < 0.85 * least:
-                cause = f"the server read only {read:,} tokens of a prompt that has at least {least:,}."
-                fix = "Raise the server's context size, and set this reviewer's context_window to match."
-                return Ending(Status.TRUNCATED, f"{cause} {fix}")
-        return success
+        if not was_cut(self.call.prompt, read):
+            return success if self.text.strip() else _EMPTY
+        cause = f"the server read only {read:,} tokens of a longer prompt."
+        fix = "Raise the server's context size, and set this reviewer's context_window to match."
+        return Ending(Status.TRUNCATED, f"{cause} {fix}")

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 
 from darkcat.errors import DarkcatError
 from darkcat.reviewers.catalog import family_of
+from darkcat.reviewers.programs import anchored
 from darkcat.reviewers.providers.table import PROVIDERS
 from darkcat.settings import MAX_BYTES, parse_settings, suggestion
 
@@ -102,7 +102,7 @@ def load_config(path: Path | None) -> Config:
     for number, entry in enumerate(config.reviewers, 1):
         where = f"{path}: reviewer {repr(entry.name) if entry.name else number}"
         reviewer = complete(entry, where, names)
-        reviewers.append(replace(reviewer, command=_anchored(reviewer.command, path.absolute().parent)))
+        reviewers.append(replace(reviewer, command=anchored(reviewer.command, path.absolute().parent)))
         names.append(reviewer.name)
     return replace(config, reviewers=tuple(reviewers))
 
@@ -178,30 +178,7 @@ def _target_fault(target: HttpTarget) -> str:
 
 def _shared_fault(name: str, *variables: str) -> str:
     if not _NAME.fullmatch(name):
-        return "a name becomes a file name. Use up to 64 letters, digits, dots and dashes, such as 'my-model'."
+        return "a name becomes a file name. Use up to 64 letters, digits, dots and dashes, and no spaces."
     if not all(_VARIABLE.fullmatch(variable) for variable in variables if variable):
         return "api_key_env and env take the names of environment variables, such as MY_KEY, never their values."
     return ""
-
-
-def _anchored(command: tuple[str, ...], folder: Path) -> tuple[str, ...]:
-    """Commands run in an empty folder, so each word that names a file beside the config becomes an absolute path."""
-    words = []
-    for position, word in enumerate(command):
-        path = folder / (Path.home() / word[2:] if word.startswith("~/") else word)
-        is_path = word != Path(word).name
-        # os.path answers False for a word too long to be a file's name, such as an inline script; pathlib raises.
-        is_file = os.path.isfile(path)  # noqa: PTH113
-        if position == 0:
-            anchor = is_path or (is_file and not find_program(word))
-        else:
-            anchor = is_file or (word.startswith(("./", "../", "~/")) and os.path.isdir(path))  # noqa: PTH112
-        words.append(str(path) if anchor else word)
-    return tuple(words)
-
-
-def find_program(name: str) -> str | None:
-    """Never one in the current folder, which may hold the change under review."""
-    folders = [folder for folder in os.get_exec_path() if Path(folder).is_absolute()]
-    found = shutil.which(name, path=os.pathsep.join(folders))
-    return found if found and Path(found).is_absolute() else None

@@ -11,10 +11,13 @@ from typing import Self
 from darkcat.reviewers import cost
 from darkcat.reviewers.attempt import Attempt, prompt_tokens
 from darkcat.reviewers.budget import Budget
-from darkcat.reviewers.config import Reviewer, find_program
+from darkcat.reviewers.config import Reviewer
 from darkcat.reviewers.link import Link
 from darkcat.reviewers.model import Completion, Prompt, Status, Usage
-from darkcat.reviewers.providers.call import INTERRUPTED, Call, Ending, Event
+from darkcat.reviewers.programs import find_program
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Call, Event
+from darkcat.reviewers.providers.endings import Ending
 from darkcat.reviewers.route import Route, route_of, setup_fault
 from darkcat.text import one_line
 
@@ -62,12 +65,12 @@ class Gateway:
         self._cancelled.set()
         # A call that waits for a slot or for money is let through by those that end here, and then ends too.
         for inbox in list(self._inboxes):
-            inbox.put(INTERRUPTED)
+            inbox.put(endings.INTERRUPTED)
 
     def ask(self, reviewer: Reviewer, prompt: Prompt, on_progress: Progress = None) -> Completion:
         """Blocks until the reply has ended. `on_progress` is told how many characters have arrived."""
         if fault := setup_fault(reviewer):
-            return Completion(status=Status.FAILED, detail=one_line(fault))
+            return Completion(status=Status.FAILED, detail=one_line(fault), cost=0.0)
         route = route_of(reviewer)
         program = (route.command and find_program(route.command[0])) or ""
         environment = {name: os.environ[name] for name in route.variables if name in os.environ}
@@ -106,17 +109,17 @@ class Gateway:
             return ending
         reserved = cost.worst_case(reviewer, prompt_tokens(attempt.call.prompt))
         if not self._budget.reserve(reserved):
-            return INTERRUPTED if self._cancelled.is_set() else self._over_budget(reviewer, reserved)
+            return endings.INTERRUPTED if self._cancelled.is_set() else self._over_budget(reviewer, reserved)
         inbox: SimpleQueue[Event] = SimpleQueue()
         self._inboxes.add(inbox)
         try:
             if not (link := self._link(attempt.call.route)):
-                return INTERRUPTED
+                return endings.INTERRUPTED
             with link.calling(attempt.call, inbox):
                 return attempt.gather(inbox, on_progress)
         finally:
             self._inboxes.remove(inbox)
-            self._budget.settle(reserved, cost.charge(reviewer, attempt.billed))
+            self._budget.settle(reserved, reserved if attempt.is_open_ended else cost.charge(reviewer, attempt.billed))
 
     def _over_budget(self, reviewer: Reviewer, reserved: float) -> Ending:
         left = max(0, self._budget.cap - self.spent)

@@ -12,7 +12,8 @@ from queue import SimpleQueue
 from typing import IO, cast
 
 from darkcat.reviewers.model import Status
-from darkcat.reviewers.providers.call import Call, Ending, Event
+from darkcat.reviewers.providers.call import Call, Event
+from darkcat.reviewers.providers.endings import Ending
 
 # The SDKs add keys, organisations and headers from these to any request, wherever it goes.
 _SDK_PREFIXES = ("OPENAI_", "ANTHROPIC_")
@@ -70,6 +71,7 @@ class Link:
                 number, event = pickle.load(incoming)
                 if inbox := self._inboxes.get(number):
                     inbox.put(event)
+        self.process.wait()
         self.is_alive = False
         for inbox in list(self._inboxes.values()):
             inbox.put(_DIED)

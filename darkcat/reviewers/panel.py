@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from darkcat.errors import DarkcatError
-from darkcat.reviewers.config import Reviewer, complete, is_web_address, load_config
+from darkcat.reviewers.config import Reviewer, complete, default_path, is_web_address, load_config
 from darkcat.reviewers.providers.table import PROVIDERS, VENDORS
 from darkcat.reviewers.route import first_set, route_of
 from darkcat.settings import suggestion
@@ -22,7 +22,11 @@ NO_REVIEWER = (
 
 def choose_panel(config: Path | None, specs: Sequence[str]) -> tuple[Reviewer, ...]:
     """The reviewers named with -r, or else those of the config, or else each family whose key is set."""
-    configured = load_config(config).reviewers
+    loaded = load_config(config)
+    configured = loaded.reviewers
+    # An emptied file may have kept the code on this machine, so it does not fall back to the vendors.
+    if not (specs or configured or loaded.targets) and (config or default_path().exists()):
+        raise DarkcatError(f"{config or default_path()} names no reviewer. Add one, or run `darkcat init --force`.")
     panel = _named(specs, configured) if specs else configured or _named(vendors_with_keys(), ())
     if not panel:
         raise DarkcatError(NO_REVIEWER)

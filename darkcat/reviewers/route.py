@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 from msgspec import Struct
 
 from darkcat.reviewers.catalog import HOSTED_LIMITS, LOCAL_LIMITS, Limits, family_of, limits_of
-from darkcat.reviewers.config import Reviewer, find_program, is_web_address
+from darkcat.reviewers.config import Reviewer, is_web_address
+from darkcat.reviewers.programs import find_program
 from darkcat.reviewers.providers.table import CLAUDE_ON_VERTEX, PROVIDERS, VENDORS, Provider
 
 _BASIC_VARIABLES = (

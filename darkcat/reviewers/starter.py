@@ -4,8 +4,8 @@ from pathlib import Path
 
 from darkcat import stored
 from darkcat.errors import DarkcatError
-from darkcat.reviewers.config import find_program
 from darkcat.reviewers.panel import vendors_with_keys
+from darkcat.reviewers.programs import find_program
 from darkcat.reviewers.providers.table import PROVIDERS, VENDORS
 from darkcat.reviewers.route import first_set
 
@@ -41,7 +41,7 @@ def write_starter(path: Path, *, overwrite: bool) -> str:
         f"  suggested  {provider} (found {found}); uncomment its line to use it"
         for provider, found in suggested.items()
     ]
-    report += [] if chosen else ["It has no reviewer yet: set a vendor's key, or uncomment a line."]
+    report += [] if chosen else ["It has no reviewer yet: uncomment one of its lines."]
     return "\n".join(report)
 
 

@@ -18,7 +18,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from darkcat.reviewers.model import Status
-from darkcat.reviewers.providers.call import Call, CallEnded, Channel, Ending, Event
+from darkcat.reviewers.providers.call import Call, Channel, Event
+from darkcat.reviewers.providers.endings import CallEnded, Ending
 
 Adapter = Callable[[Call, Channel], Ending]
 

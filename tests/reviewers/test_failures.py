@@ -7,6 +7,7 @@ import pytest
 from darkcat.reviewers import gateway as gateway_module
 from darkcat.reviewers.attempt import MAX_REPLY_BYTES
 from darkcat.reviewers.model import Status, Usage
+from darkcat.reviewers.shortfall import was_cut
 from tests.support.model_server import ModelServer, Reply
 from tests.support.reviewers import KEY, SERVED, prompt, served
 
@@ -224,14 +225,20 @@ def test_a_server_that_cut_the_prompt_is_caught(gateway, server, kind):
     assert "context_window" in done.detail
 
 
+@pytest.mark.parametrize(("count", "is_cut"), [(4_096, True), (4_095, True), (4_200, False), (3_000, True)])
+def test_a_count_that_equals_a_usual_window_needs_a_smaller_shortfall(count, is_cut):
+    assert was_cut(prompt("word " * 4_000), count) is is_cut
+
+
 @pytest.mark.parametrize(
     ("text", "reply"),
     [
+        ("12 + x = 1\n" * 2_000, Reply("Fine.")),
         (CODE, Reply("Fine.", input_tokens=0)),
         (CODE, Reply("Fine.", input_tokens=24_000, cached_tokens=22_000)),
         ((" " * 200 + "-" * 200 + "\n") * 500, Reply("Fine.", input_tokens=3_000)),
     ],
-    ids=["no usage", "cached", "text that packs tightly"],
+    ids=["a guess from the length", "no usage", "cached", "text that packs tightly"],
 )
 @pytest.mark.parametrize("kind", PROTOCOLS[:4])
 def test_an_honest_count_is_not_taken_for_a_cut(gateway, server, kind, text, reply):

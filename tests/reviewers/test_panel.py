@@ -13,6 +13,7 @@ from darkcat.reviewers.config import Reviewer, default_path, load_config
 from darkcat.reviewers.panel import cache_identity, choose_panel, destination, input_room
 from darkcat.reviewers.route import route_of, setup_fault
 from tests.support.reviewers import KEY
+from tests.support.workspace import ROOT
 
 
 @pytest.fixture
@@ -43,6 +44,12 @@ def test_the_users_own_file_replaces_the_default_panel(monkeypatch):
     default_path().parent.mkdir(parents=True)
     default_path().write_text("reviewers: [{provider: claude-cli}]")
     assert [each.name for each in choose_panel(None, [])] == ["claude-cli"]
+
+
+def test_an_emptied_config_sends_the_code_to_nobody(config, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    with pytest.raises(DarkcatError, match="names no reviewer"):
+        choose_panel(config(text=""), [])
 
 
 def test_specs_pick_configured_reviewers_or_make_new_ones(config):
@@ -117,6 +124,12 @@ def test_a_named_config_must_exist_and_be_of_this_version(config, tmp_path):
         load_config(tmp_path / "missing.yaml")
     with pytest.raises(DarkcatError, match="Upgrade darkcat"):
         load_config(config(text="version: 2"))
+
+
+def test_the_manuals_example_loads(config):
+    example = (ROOT / "docs/reviewers.md").read_text().split("```yaml\n")[1].split("```")[0]
+    families = [each.family for each in load_config(config(text=example)).reviewers]
+    assert families == ["claude", "gpt", "qwen", "house-model", "other"]
 
 
 def test_targets_need_no_reviewers(config):

@@ -108,6 +108,14 @@ def test_a_retry_reserves_again_and_an_unreported_attempt_is_charged_by_estimate
     assert done.cost == gateway.spent == pytest.approx(1)
 
 
+def test_a_broken_stream_keeps_its_whole_reservation_and_a_whole_one_does_not(server):
+    server.script(Reply("So far", ending="cut"), Reply("Fine.", input_tokens=0))
+    with Gateway() as gateway:
+        answers = [gateway.ask(served("ollama", server, **A_DOLLAR), prompt()) for _ in range(2)]
+    assert [done.cost for done in answers] == pytest.approx([0.03, 0.02])
+    assert gateway.spent == pytest.approx(1.02)
+
+
 def test_a_broken_stream_is_charged_for_the_text_that_came(gateway, server):
     server.script(Reply("x" * 2_997, ending="cut", input_tokens=500))
     assert gateway.ask(served("anthropic", server), prompt()).cost == cost.price(OPUS, Usage(500, 1_000))

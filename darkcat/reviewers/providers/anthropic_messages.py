@@ -7,19 +7,16 @@ import anthropic
 import httpx2
 from anthropic.types import MessageParam, RawMessageStreamEvent, TextBlockParam
 
-from darkcat.reviewers.providers.call import (
-    COMPLETE,
-    ENDED_EARLY,
-    OUT_OF_TOKENS,
-    Call,
-    Channel,
-    Ending,
-    refused,
-    stopped_for,
-)
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Call, Channel
+from darkcat.reviewers.providers.endings import Ending
 from darkcat.reviewers.providers.http import connect
 
-_ENDINGS = {"end_turn": COMPLETE, "max_tokens": OUT_OF_TOKENS, "model_context_window_exceeded": OUT_OF_TOKENS}
+_ENDINGS = {
+    "end_turn": endings.COMPLETE,
+    "max_tokens": endings.OUT_OF_TOKENS,
+    "model_context_window_exceeded": endings.OUT_OF_TOKENS,
+}
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -62,7 +59,7 @@ def _messages(call: Call) -> list[MessageParam]:
 
 
 def _read(events: Iterable[RawMessageStreamEvent], channel: Channel) -> Ending:
-    ending = ENDED_EARLY
+    ending = endings.ENDED_EARLY
     counts = dict.fromkeys(_COUNTS, 0)
 
     def report(model: str, usage: object, names: Iterable[str]) -> None:
@@ -82,9 +79,9 @@ def _read(events: Iterable[RawMessageStreamEvent], channel: Channel) -> Ending:
             report("", event.usage, _COUNTS)
             reason, details = event.delta.stop_reason, event.delta.stop_details
             if reason == "refusal":
-                ending = refused((details and details.category) or reason)
+                ending = endings.refused((details and details.category) or reason)
             elif reason:
-                ending = _ENDINGS.get(reason, stopped_for(reason))
+                ending = _ENDINGS.get(reason, endings.stopped_for(reason))
         elif event.type == "message_stop":
             break
     return ending

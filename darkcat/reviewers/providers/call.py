@@ -7,7 +7,9 @@ from typing import Any
 from msgspec import Struct
 
 from darkcat.reviewers.config import Reviewer
-from darkcat.reviewers.model import Prompt, Status, Usage
+from darkcat.reviewers.model import Prompt, Usage
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.endings import CallEnded, Ending
 from darkcat.reviewers.route import Route
 
 # All that a server or program may send for one reply, with its framing and its reasoning.
@@ -48,41 +50,7 @@ class Billable(Struct, frozen=True):
     value: bool
 
 
-class Ending(Struct, frozen=True):
-    status: Status
-    detail: str = ""
-    retry_after: float | None = None
-    """The least wait before another attempt, in seconds. None when another attempt would not help."""
-
-
 Event = str | Served | Billable | Ending
-
-COMPLETE = Ending(Status.COMPLETE)
-INTERRUPTED = Ending(Status.INTERRUPTED, "interrupted before the reply was complete.")
-OUT_OF_TOKENS = Ending(Status.TRUNCATED, "the reply reached its limit. Raise max_output_tokens, or lower effort.")
-ENDLESS = Ending(Status.TRUNCATED, "the reviewer did not stop writing, and was cut off. Try another model.")
-ENDED_EARLY = Ending(
-    Status.STREAM_ERROR, "the reply ended with no sign that it was complete. If that recurs, check base_url.", 0
-)
-
-
-def refused(reason: object) -> Ending:
-    return Ending(Status.REFUSED, f"the model declined ({reason}). Try another model for this change.")
-
-
-def stopped_for(reason: object) -> Ending:
-    return Ending(Status.FAILED, f"the model stopped before it was done ({reason}). Try again, or try another model.")
-
-
-def silent_for(seconds: float) -> Ending:
-    return Ending(Status.TIMEOUT, f"nothing arrived for {seconds:g} s. Raise idle_timeout if the model is that slow.")
-
-
-class CallEnded(Exception):
-    """Ends a call from below its adapter."""
-
-    def __init__(self, ending: Ending) -> None:
-        self.ending = ending
 
 
 class Channel:
@@ -105,5 +73,5 @@ class Channel:
         """Every byte from a reviewer passes here, so that one that is no longer wanted, or endless, can be stopped."""
         self._bytes += len(data)
         if self.stopped.is_set() or self._bytes > MAX_WIRE_BYTES:
-            raise CallEnded(INTERRUPTED if self.stopped.is_set() else ENDLESS)
+            raise CallEnded(endings.INTERRUPTED if self.stopped.is_set() else endings.ENDLESS)
         return data

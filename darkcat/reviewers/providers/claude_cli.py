@@ -2,15 +2,17 @@
 
 from msgspec import Struct, field
 
-from darkcat.reviewers.providers.call import COMPLETE, OUT_OF_TOKENS, Call, Channel, Ending, refused
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Call, Channel
 from darkcat.reviewers.providers.coding_cli import closing_json, failed, run_cli, without_result
+from darkcat.reviewers.providers.endings import Ending
 
 _ARGUMENTS = (
     "-p", "--safe-mode", "--tools", "", "--strict-mcp-config", "--no-session-persistence", "--output-format", "json",
 )  # fmt: skip
 # Otherwise an @path in the change would make the CLI read that file and send it.
 _VARIABLES = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
-_ENDINGS = {"max_tokens": OUT_OF_TOKENS, "refusal": refused("refusal")}
+_ENDINGS = {"max_tokens": endings.OUT_OF_TOKENS, "refusal": endings.refused("refusal")}
 
 
 class _Usage(Struct):
@@ -47,4 +49,4 @@ def ask(call: Call, channel: Channel) -> Ending:
     model = max(models, key=lambda name: models[name].output_tokens, default="")
     channel.report(model, usage.input_tokens + sum(cached), usage.output_tokens, *cached)
     channel.write(answer.result)
-    return _ENDINGS.get(answer.stop_reason or "", COMPLETE)
+    return _ENDINGS.get(answer.stop_reason or "", endings.COMPLETE)

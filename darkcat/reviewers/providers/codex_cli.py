@@ -2,8 +2,10 @@
 
 from msgspec import Struct, field
 
-from darkcat.reviewers.providers.call import COMPLETE, Call, Channel, Ending
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Call, Channel
 from darkcat.reviewers.providers.coding_cli import closing_json, failed, run_cli, without_result
+from darkcat.reviewers.providers.endings import Ending
 
 _ARGUMENTS = (
     "exec", "--sandbox", "read-only", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config", "--ignore-rules",
@@ -43,4 +45,4 @@ def ask(call: Call, channel: Channel) -> Ending:
     messages = [each.item.text for each in events if (each.type, each.item.type) == ("item.completed", "agent_message")]
     channel.write("\n\n".join(messages))
     channel.report("", last.usage.input_tokens, last.usage.output_tokens, last.usage.cached_input_tokens)
-    return COMPLETE if last.type == "turn.completed" else failed(call, last.error.message)
+    return endings.COMPLETE if last.type == "turn.completed" else failed(call, last.error.message)

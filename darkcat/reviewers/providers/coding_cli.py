@@ -7,7 +7,8 @@ from typing import TypeVar
 import msgspec
 
 from darkcat.reviewers.model import Status
-from darkcat.reviewers.providers.call import Call, Channel, Ending
+from darkcat.reviewers.providers.call import Call, Channel
+from darkcat.reviewers.providers.endings import Ending
 from darkcat.reviewers.providers.process import Exit, run
 
 T = TypeVar("T")

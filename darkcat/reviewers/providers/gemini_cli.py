@@ -4,8 +4,10 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from darkcat.reviewers.providers.call import COMPLETE, Call, Channel, Ending
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Call, Channel
 from darkcat.reviewers.providers.coding_cli import closing_json, failed, run_cli, without_result
+from darkcat.reviewers.providers.endings import Ending
 
 # The CLI appends the text of -p to what it reads on stdin.
 _ARGUMENTS = (
@@ -53,4 +55,4 @@ def ask(call: Call, channel: Channel) -> Ending:
         tokens = models[model].tokens
         channel.report(model, tokens.prompt, tokens.candidates + tokens.thoughts, tokens.cached)
     channel.write(answer.response)
-    return COMPLETE
+    return endings.COMPLETE

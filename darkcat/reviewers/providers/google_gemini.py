@@ -8,21 +8,14 @@ import httpx2
 from google import genai
 from google.genai import errors, types
 
-from darkcat.reviewers.providers.call import (
-    COMPLETE,
-    ENDED_EARLY,
-    OUT_OF_TOKENS,
-    Call,
-    Channel,
-    Ending,
-    refused,
-    stopped_for,
-)
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Call, Channel
+from darkcat.reviewers.providers.endings import Ending
 from darkcat.reviewers.providers.http import connect, ssl_context
 
 _REFUSALS = ("SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR")
-_ENDINGS = {"STOP": COMPLETE, "MAX_TOKENS": OUT_OF_TOKENS, "CONTINUATION": OUT_OF_TOKENS} | {
-    reason: refused(reason) for reason in _REFUSALS
+_ENDINGS = {"STOP": endings.COMPLETE, "MAX_TOKENS": endings.OUT_OF_TOKENS, "CONTINUATION": endings.OUT_OF_TOKENS} | {
+    reason: endings.refused(reason) for reason in _REFUSALS
 }
 
 
@@ -71,16 +64,16 @@ def _client(call: Call, http: httpx2.Client) -> genai.Client:
 
 
 def _read(chunks: Iterable[types.GenerateContentResponse], channel: Channel) -> Ending:
-    ending = ENDED_EARLY
+    ending = endings.ENDED_EARLY
     for chunk in chunks:
         usage = chunk.usage_metadata or types.GenerateContentResponseUsageMetadata()
         output = (usage.candidates_token_count or 0) + (usage.thoughts_token_count or 0)
         channel.report(chunk.model_version, usage.prompt_token_count, output, usage.cached_content_token_count)
         if chunk.prompt_feedback and chunk.prompt_feedback.block_reason:
-            return refused(chunk.prompt_feedback.block_reason.value)
+            return endings.refused(chunk.prompt_feedback.block_reason.value)
         for candidate in chunk.candidates or []:
             parts = (candidate.content and candidate.content.parts) or []
             channel.write("".join(part.text or "" for part in parts if not part.thought))
             if reason := candidate.finish_reason:
-                ending = _ENDINGS.get(reason.value, stopped_for(reason.value))
+                ending = _ENDINGS.get(reason.value, endings.stopped_for(reason.value))
     return ending

@@ -8,7 +8,9 @@ from typing import cast
 import httpx2
 
 from darkcat.reviewers.model import Status
-from darkcat.reviewers.providers.call import Billable, Call, CallEnded, Channel, Ending, silent_for
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Billable, Call, Channel
+from darkcat.reviewers.providers.endings import CallEnded, Ending
 from darkcat.reviewers.providers.http_errors import broke_off, turned_away
 
 CONNECT_SECONDS = 15
@@ -70,7 +72,7 @@ def _ending(call: Call, channel: Channel, error: BaseException, response: httpx2
         fix = "Start the server, or correct base_url." if call.route.is_loopback else "Check base_url and the network."
         return Ending(Status.FAILED, f"cannot connect to {cause.request.url.netloc.decode()} ({cause}). {fix}", 0)
     if isinstance(cause, httpx2.TimeoutException):
-        return silent_for(call.route.idle_timeout)
+        return endings.silent_for(call.route.idle_timeout)
     if isinstance(cause, httpx2.RequestError):
         return broke_off(f"the connection was lost ({cause})")
     if response is None:

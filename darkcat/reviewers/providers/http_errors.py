@@ -9,7 +9,9 @@ import time
 import httpx2
 
 from darkcat.reviewers.model import Status
-from darkcat.reviewers.providers.call import Call, Ending, refused
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Call
+from darkcat.reviewers.providers.endings import Ending
 
 LONGEST_RETRY_WAIT = 120
 # The vendors' codes for a stop that waiting will not lift. Google names the quota, as in ...RequestsPerDay...
@@ -25,7 +27,7 @@ def turned_away(call: Call, response: httpx2.Response) -> Ending:
     if code == 402 or _QUOTA.search(body) or (code == 429 and wait > LONGEST_RETRY_WAIT):
         return _out_of_quota(cause + (f" It lifts in {wait / 60:.0f} min." if wait > LONGEST_RETRY_WAIT else ""))
     if code == 400 and (policy := _POLICY.search(body)):
-        return refused(policy[1])
+        return endings.refused(policy[1])
     may_retry = wait <= LONGEST_RETRY_WAIT and response.headers.get("x-should-retry") != "false"
     if code == 429:
         return Ending(Status.RATE_LIMITED, f"{cause} Wait, or lower concurrency.", wait if may_retry else None)
@@ -40,7 +42,7 @@ def broke_off(error: object) -> Ending:
     if _QUOTA.search(body):
         return _out_of_quota(f"{_message(body)}.")
     if policy := _POLICY.search(body):
-        return refused(policy[1])
+        return endings.refused(policy[1])
     return Ending(Status.STREAM_ERROR, f"the reply broke off: {_message(body)}. Try again.", 0)
 
 

@@ -1,12 +1,15 @@
 """Ollama through its own API, because its /v1 route cannot set the context size and silently cuts the prompt."""
 
+import itertools
 import json
 
-from darkcat.reviewers.providers.call import COMPLETE, ENDED_EARLY, OUT_OF_TOKENS, Call, Channel, Ending, stopped_for
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Call, Channel
+from darkcat.reviewers.providers.endings import Ending
 from darkcat.reviewers.providers.http import connect
 from darkcat.reviewers.providers.http_errors import broke_off
 
-_ENDINGS = {"stop": COMPLETE, "length": OUT_OF_TOKENS}
+_ENDINGS = {"stop": endings.COMPLETE, "length": endings.OUT_OF_TOKENS}
 
 
 def ask(call: Call, channel: Channel) -> Ending:
@@ -27,7 +30,7 @@ def ask(call: Call, channel: Channel) -> Ending:
     ):
         # Not iter_lines, which also splits at characters that JSON strings may hold, such as U+0085.
         pending = b""
-        for data in response.raise_for_status().iter_bytes():
+        for data in itertools.chain(response.raise_for_status().iter_bytes(), [b"\n"]):
             *lines, pending = (pending + data).split(b"\n")
             for chunk in map(json.loads, filter(bytes.strip, lines)):
                 if "error" in chunk:
@@ -36,5 +39,5 @@ def ask(call: Call, channel: Channel) -> Ending:
                 if chunk.get("done"):
                     channel.report(chunk.get("model"), chunk.get("prompt_eval_count"), chunk.get("eval_count"))
                     reason = chunk.get("done_reason")
-                    return _ENDINGS.get(reason, stopped_for(reason))
-    return ENDED_EARLY
+                    return _ENDINGS.get(reason, endings.stopped_for(reason))
+    return endings.ENDED_EARLY

@@ -8,22 +8,15 @@ import openai.resources.chat  # The SDK would import this on first use, in sever
 from openai.types.chat import ChatCompletionChunk
 
 from darkcat.reviewers.catalog import is_openai_reasoner
-from darkcat.reviewers.providers.call import (
-    COMPLETE,
-    ENDED_EARLY,
-    OUT_OF_TOKENS,
-    Call,
-    Channel,
-    Ending,
-    refused,
-    stopped_for,
-)
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Call, Channel
+from darkcat.reviewers.providers.endings import Ending
 from darkcat.reviewers.providers.http import connect
 
 # Together ends a finished reply with "eos", and Hugging Face's server with "eos_token".
-_ENDINGS = dict.fromkeys(("stop", "eos", "eos_token"), COMPLETE) | {
-    "length": OUT_OF_TOKENS,
-    "content_filter": refused("content_filter"),
+_ENDINGS = dict.fromkeys(("stop", "eos", "eos_token"), endings.COMPLETE) | {
+    "length": endings.OUT_OF_TOKENS,
+    "content_filter": endings.refused("content_filter"),
 }
 _OPENROUTER_OPTIONS = {"provider": {"data_collection": "deny"}}
 
@@ -43,9 +36,9 @@ def ask(call: Call, channel: Channel) -> Ending:
             extra_body=limit | (_OPENROUTER_OPTIONS if reviewer.provider == "openrouter" else {}),
             extra_headers={} if call.key else {"Authorization": openai.omit},
         )
-        if chunks.response.headers.get("content-type", "").startswith("application/json"):
-            chunks.response.read()
-            return _read([_as_chunk(chunks.response.json())], channel)
+        response = chunks.response
+        if "json" in response.headers.get("content-type", "") and response.read().lstrip().startswith(b"{"):
+            return _read([_as_chunk(response.json())], channel)
         return _read(chunks, channel)
 
 
@@ -57,7 +50,7 @@ def _as_chunk(whole: dict[str, Any]) -> ChatCompletionChunk:
 
 
 def _read(chunks: Iterable[ChatCompletionChunk], channel: Channel) -> Ending:
-    ending, refusal, model = ENDED_EARLY, "", ""
+    ending, refusal, model = endings.ENDED_EARLY, "", ""
     for chunk in chunks:
         if chunk.model != model:
             channel.report(model := chunk.model)
@@ -71,5 +64,5 @@ def _read(chunks: Iterable[ChatCompletionChunk], channel: Channel) -> Ending:
                 channel.write(choice.delta.content)
                 refusal += choice.delta.refusal or ""
             if choice.finish_reason:
-                ending = _ENDINGS.get(choice.finish_reason, stopped_for(choice.finish_reason))
-    return refused(refusal) if refusal else ending
+                ending = _ENDINGS.get(choice.finish_reason, endings.stopped_for(choice.finish_reason))
+    return endings.refused(refusal) if refusal else ending

@@ -7,16 +7,9 @@ import openai.resources.responses  # The SDK would import this on first use, in 
 from openai.types.responses import Response, ResponseStreamEvent
 
 from darkcat.reviewers.catalog import is_openai_reasoner, takes_cache_breakpoints
-from darkcat.reviewers.providers.call import (
-    COMPLETE,
-    ENDED_EARLY,
-    OUT_OF_TOKENS,
-    Call,
-    Channel,
-    Ending,
-    refused,
-    stopped_for,
-)
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Call, Channel
+from darkcat.reviewers.providers.endings import Ending
 from darkcat.reviewers.providers.http import connect
 from darkcat.reviewers.providers.http_errors import broke_off
 from darkcat.text import digest
@@ -63,8 +56,8 @@ def _read(events: Iterable[ResponseStreamEvent], call: Call, channel: Channel) -
             if not items_with_text and event.response.output:
                 channel.write(event.response.output_text)
             ending = _finish(event.response, call, channel)
-            return refused(refusal) if refusal else ending
-    return ENDED_EARLY
+            return endings.refused(refusal) if refusal else ending
+    return endings.ENDED_EARLY
 
 
 def _finish(response: Response, call: Call, channel: Channel) -> Ending:
@@ -78,7 +71,7 @@ def _finish(response: Response, call: Call, channel: Channel) -> Ending:
         return broke_off({"code": response.error.code, "message": response.error.message})
     # llama-server says "completed" of a reply that it cut at the limit.
     if reason == "max_output_tokens" or (usage and usage.output_tokens == call.route.limits.output):
-        return OUT_OF_TOKENS
+        return endings.OUT_OF_TOKENS
     if reason == "content_filter":
-        return refused(reason)
-    return COMPLETE if response.status == "completed" else stopped_for(reason or response.status)
+        return endings.refused(reason)
+    return endings.COMPLETE if response.status == "completed" else endings.stopped_for(reason or response.status)

@@ -17,7 +17,9 @@ from typing import IO
 from msgspec import Struct
 
 from darkcat.reviewers.model import Prompt, Status
-from darkcat.reviewers.providers.call import Call, CallEnded, Channel, Ending, silent_for
+from darkcat.reviewers.providers import endings
+from darkcat.reviewers.providers.call import Call, Channel
+from darkcat.reviewers.providers.endings import CallEnded, Ending
 
 _POLL_SECONDS = 0.02
 # How long a program's pipes may stay open after it has exited: something that it started may hold them for ever.
@@ -112,7 +114,7 @@ def _output(process: subprocess.Popen[bytes], call: Call, channel: Channel) -> I
             if now > linger_until:
                 return
             if process.returncode is None and now - heard > call.route.idle_timeout:
-                raise CallEnded(silent_for(call.route.idle_timeout)) from None
+                raise CallEnded(endings.silent_for(call.route.idle_timeout)) from None
             continue
         heard = time.monotonic()
         if data:
