@@ -53,7 +53,7 @@ def middle(values: Sequence[float]) -> Estimate:
 
 
 def percentile(values: Sequence[float], share: float) -> float | None:
-    return sorted(values)[ceil(share * len(values)) - 1] if values else None
+    return rounded(sorted(values)[ceil(share * len(values)) - 1]) if values else None
 
 
 def occurrences(count: int, n: int) -> Estimate:

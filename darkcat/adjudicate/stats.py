@@ -12,6 +12,8 @@ from darkcat.result import ReviewerOutcome
 from darkcat.reviewers.model import Status
 from darkcat.runs.collect import PASTED
 
+BLIND_SPOT_RATIO = 0.75
+
 
 def compute_stats(evidence: Evidence) -> Stats:
     versions: dict[str, tuple[list[RunRecord], list[Judged]]] = defaultdict(lambda: ([], []))
@@ -105,7 +107,11 @@ def _categories(model: str, findable: Sequence[Judged]) -> tuple[Category, ...]:
     categories = []
     for name, total in sorted(totals.items()):
         found, elsewhere = proportion(hits[name], total), proportion(len(own) - hits[name], len(findable) - total)
-        # Asking that the intervals do not even touch keeps chance from naming one of some twenty categories.
-        blind = found.enough and elsewhere.enough and (found.high or 0) < (elsewhere.low or 0)
-        categories.append(Category(category=name, found=found, blind_spot=blind))
+        categories.append(Category(category=name, found=found, blind_spot=_clearly_below(found, elsewhere)))
     return tuple(categories)
+
+
+def _clearly_below(found: Estimate, elsewhere: Estimate) -> bool:
+    """The intervals must not touch, or chance would name one of some twenty categories. The gap must also matter."""
+    apart = found.enough and elsewhere.enough and (found.high or 0) < (elsewhere.low or 0)
+    return apart and (found.value or 0) <= BLIND_SPOT_RATIO * (elsewhere.value or 0)

@@ -16,6 +16,7 @@ from darkcat.findings.model import Severity
 from darkcat.result import ReviewerOutcome
 from darkcat.reviewers.model import Status
 from darkcat.runs.folder import Run, topic
+from darkcat.runs.model import Claim
 from darkcat.triangulate.model import Group, Matching, Member
 
 NOT_ITS_FAULT = (Status.PENDING, Status.INTERRUPTED, Status.OVER_BUDGET)
@@ -52,6 +53,8 @@ class RunRecord:
 class _Finding(Struct, gc=False):
     severity: Severity
     id: str = ""
+    title: str = ""
+    line: str = ""
 
 
 class _Opinion(Struct, gc=False):
@@ -105,11 +108,11 @@ def _regroup(
 ) -> None:
     claims = list(claims_by_reviewer(record.run.collected).values())
     members = {
-        (claim.reviewer, claim.finding.id): Member(review, position, claim.finding)
+        _signature(claim): Member(review, position, claim.finding)
         for review, own in enumerate(claims)
         for position, claim in enumerate(own)
     }
-    groups = [Group(tuple(members[each.reviewer, each.finding.id] for each in defect.opinions)) for defect in defects]
+    groups = [Group(tuple(members[_signature(each)] for each in defect.opinions)) for defect in defects]
     named = {entry for own in claims for claim in own for entry in regroupings.get(claim.key[:ID_LENGTH], ())}
     fingerprints = {defect.id: defect.fingerprint for defect in defects}
     record.raised = []
@@ -119,6 +122,11 @@ def _regroup(
         fingerprint = min((fingerprints[key] for key in keys if key in fingerprints), default=keys[0])
         record.raised.append(_raised(fingerprint, [(each.reviewer, each.finding.severity) for each in joined], models))
         record.by_claim |= dict.fromkeys(keys, record.raised[-1])
+
+
+def _signature(said: Claim | _Opinion) -> tuple[str, ...]:
+    """A result does not keep claims' keys, and a reviewer may use one id twice."""
+    return said.reviewer, said.finding.id, said.finding.title, said.finding.line
 
 
 def _excused(run: Run, seat: ReviewerOutcome) -> ReviewerOutcome:

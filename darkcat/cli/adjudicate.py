@@ -117,5 +117,6 @@ def _sit(session: "Session", run: str | None, finding: str | None, everything: b
     for defect, draft in sitting.drafts.items():
         flags = ["--reason", draft.reason] * bool(draft.reason) + ["--severity", draft.severity] * bool(draft.severity)
         command = ["darkcat", "adjudicate", run or queue.result.run, "--finding", defect, *filter(None, flags)]
-        note(f"{defect} has no verdict yet. To keep what you entered: {shlex.join(command)} --verdict VERDICT")
+        if flags:
+            note(f"{defect} has no verdict yet. To keep what you entered: {shlex.join(command)} --verdict VERDICT")
     return f"Saved {counted(queue.saved, 'action')}."

@@ -1,5 +1,8 @@
 """What the flags and the keys have in common: each action, with the sentence that reports it."""
 
+import re
+
+from darkcat.adjudicate import defects
 from darkcat.adjudicate.entries import Entry
 from darkcat.adjudicate.session import Session
 from darkcat.errors import DarkcatError
@@ -8,10 +11,12 @@ from darkcat.report.screen import BOLD, Screen, stdout_has_colour, stdout_width
 from darkcat.result import Decision, Defect, Result
 
 VERDICTS = {"confirmed": "Confirmed", "false": "Rejected as false", "wontfix": "Won't fix", "disputed": "Disputed"}
+# Editors copy a place with its column, or as a range.
+_PLACE = re.compile(r"(?P<file>.+?):(?P<line>\d{1,9})(?:[:-]\d{1,9})?")
 
 
 def find(session: Session, finding: str) -> Defect:
-    return session._item(finding).defect
+    return defects.find([item.defect for item in session.docket.items], finding)
 
 
 def decide(
@@ -27,10 +32,9 @@ def decide(
 
 
 def add_missed(session: Session, place: str, title: str, severity: str | None, reason: str = "") -> Entry:
-    file, _, line = place.strip().rpartition(":")
-    if not file or not line.isdecimal():
+    if not (parts := _PLACE.fullmatch(place.strip())):
         raise DarkcatError(f"'{place}' is not a place. Write it as FILE:LINE, such as src/app.py:42.")
-    return session.add_missed(file, int(line), title, severity or "high", reason)
+    return session.add_missed(parts["file"], int(parts["line"]), title, severity or "high", reason)
 
 
 def decided(entry: Entry, defect: Defect, session: Session) -> str:

@@ -67,12 +67,9 @@ def _line_now(session: Session, defect: Defect, path: Path) -> tuple[int, str]:
     text = safe(source_text(path.read_bytes()), defect.file)
     now = dict(enumerate(split_lines(text), 1))
     reviewed = session.docket.code.lines(defect.branch, defect.file) or {}
-    # Of a patch, only the lines that it shows are known.
-    if (
-        not reviewed
-        or reviewed == now
-        or (session.docket.run.manifest.mode == "patch" and reviewed.items() <= now.items())
-    ):
+    # Of a patch, or of a run from another clone, only the lines in the diff are known.
+    in_part = session.docket.run.manifest.mode == "patch" or len(reviewed) < max(reviewed, default=1)
+    if reviewed == now or (in_part and reviewed.items() <= now.items()):
         return line, ""
     if span := find_code(Subject(file=defect.file, line=line, code=defect.code, wordings=()), text):
         return span[0], f"{defect.file} has changed since the review. The code is now at line {span[0]}."

@@ -8,6 +8,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from darkcat.adjudicate.entries import Entry
 from darkcat.adjudicate.queue import Queue, is_decided, nearest
 from darkcat.cli import adjudicate_actions as actions
 from darkcat.cli.adjudicate_editor import editor_command
@@ -132,11 +133,13 @@ class Sitting:
 
     def _merge(self, defect: Defect) -> str | None:
         near = {str(number): other for number, other in enumerate(self.neighbours, 1)}
-        if not (key := self._choose({**{number: f"near {number}" for number in near}, "i": "another, by its id"})):
+        if not (
+            key := self._choose({**{number: f"merge with {number}" for number in near}, "i": "another, by its id"})
+        ):
             return None
         if not (other := near[key].id if key in near else self._ask("Merge with id")):
             return None
-        self.queue.stay(defect, self.session.merge(defect.id, other))
+        self._reshaped(defect, self.session.merge(defect.id, other))
         return "Merged."
 
     def _split(self, defect: Defect) -> str | None:
@@ -149,19 +152,29 @@ class Sitting:
             if not (key := self._choose({**keys, "a": "all apart"}, listed)):
                 return None
             leaving = [] if key == "a" else [said[int(key) - 1].reviewer]
-        self.queue.stay(defect, self.session.split(defect.id, leaving))
+        self._reshaped(defect, self.session.split(defect.id, leaving))
         return "Split."
+
+    def _reshaped(self, defect: Defect, entry: Entry) -> None:
+        self.queue.stay(defect, entry)
+        if draft := self.drafts.pop(defect.id, None):
+            self.drafts[self.queue.waiting[0].id] = draft
 
     def _add_missed(self) -> str | None:
         place = self._ask("Missed bug at FILE:LINE")
         title = place and self._ask("What is wrong")
         if not (place and title and (key := self._choose(SEVERITY_KEYS))):
             return None
-        self.queue.stay(self.defect, actions.add_missed(self.session, place, title, SEVERITY_KEYS[key]))
-        return f"Recorded a missed bug at {place}."
+        while place:
+            try:
+                self.queue.stay(self.defect, actions.add_missed(self.session, place, title, SEVERITY_KEYS[key]))
+                return f"Recorded a missed bug at {place}."
+            except DarkcatError as error:
+                place = self._ask("Missed bug at FILE:LINE", place, str(error))
+        return None
 
-    def _ask(self, label: str, text: str = "") -> str | None:
-        self.view.message, body = "", self._body()
+    def _ask(self, label: str, text: str = "", message: str = "") -> str | None:
+        self.view.message, body = message, self._body()
         return self.terminal.line(lambda typed: self.view.frame(body, self.view.question(label, typed)), text)
 
     def _choose(self, keys: dict[str, str], listed: list[str] | None = None) -> str | None:

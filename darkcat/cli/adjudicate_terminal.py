@@ -15,7 +15,7 @@ from rich.text import Text
 Frame = Callable[[], list[Text]]
 
 # How long a lone Escape waits to turn out to be an arrow key, and how soon a resized window is drawn again.
-_TICK = 0.2
+_TICK = 0.1
 
 
 class Terminal:
@@ -87,7 +87,10 @@ class Terminal:
         ready = asyncio.Event()
         with self._input.attach(ready.set), suppress(TimeoutError):
             await asyncio.wait_for(ready.wait(), _TICK)
-        return self._input.read_keys() or self._input.flush_keys()
+        keys = self._input.read_keys() or self._input.flush_keys()
+        # Alt-F, or a key that has no name, comes as Escape and then letters, which must not be taken for verdicts.
+        chord = next((index for index, press in enumerate(keys[:-1]) if press.key == Keys.Escape), len(keys))
+        return keys[:chord]
 
     def _draw(self, lines: list[Text]) -> None:
         with self.console:

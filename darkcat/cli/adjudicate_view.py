@@ -25,7 +25,7 @@ class View:
             self.top = None
 
     def frame(self, sections: list[Section], footer: list[Text]) -> list[Text]:
-        message = paragraph(self.console, self.message, "green")[:_MESSAGE_LINES]
+        message = paragraph(self.console, self.message, "bold")[:_MESSAGE_LINES]
         room = max(self.console.height - len(footer) - len(message) - 2, 1)
         body, hint = in_full(sections), ""
         if len(body) > room and self.top is None:

@@ -19,8 +19,8 @@ _LONGEST_TEXT = 10_000
 
 class Section(NamedTuple):
     lines: list[Text]
-    focus: int = 0
-    """The line to keep in view when the others have to go."""
+    focus: int | None = None
+    """The line to keep in view when the others have to go. Without one, the end is cut off."""
     weight: int = 1
     """Its share of a screen that is too small."""
 
@@ -40,9 +40,9 @@ def card(console: Console, defect: Defect, neighbours: Sequence[Defect]) -> list
         Section(earlier, weight=2),
         Section(claim, weight=2),
         _code(console, defect),
-        Section(_examinations(console, defect)),
+        Section(_examinations(console, defect), weight=2),
         Section(_other_wordings(console, defect)),
-        Section([_neighbour(console, number, other) for number, other in enumerate(neighbours, 1)], weight=2),
+        Section([_neighbour(console, number, other) for number, other in enumerate(neighbours, 1)], 0, 2),
     ]
     return [section for section in sections if section.lines]
 
@@ -66,8 +66,13 @@ def fitted(sections: Sequence[Section], height: int) -> list[Text]:
 
 
 def _cut(section: Section, size: int) -> list[Text]:
-    start = max(min(section.focus - (size - 1) // 2, len(section.lines) - size), 0)
-    return section.lines[start : start + size]
+    start = max(min((section.focus or 0) - (size - 1) // 2, len(section.lines) - size), 0)
+    kept = section.lines[start : start + size]
+    if section.focus is None and size < len(section.lines):
+        last = kept[-1].copy()
+        last.truncate(max(max(line.cell_len for line in section.lines) - 4, 1), overflow="crop")
+        kept[-1] = last.append(" ...", "dim")
+    return kept
 
 
 def _short(text: str) -> str:
@@ -126,6 +131,8 @@ def _other_wordings(console: Console, defect: Defect) -> list[Text]:
 
 def _neighbour(console: Console, number: int, other: Defect) -> Text:
     place = one_line(words.location(other).rpartition("/")[2])
-    line = Text.assemble(("Near ", "dim"), (f"{number} ", "bold"), (place, "cyan"), " ", _short(other.title))
-    line.truncate(console.width, overflow="crop")
+    # Merging takes over the other's decision, so it has to be seen.
+    decision = f"({other.decision}) " if other.decision else ""
+    line = Text.assemble(("Near ", "dim"), (f"{number} ", "bold"), (decision, "yellow"), (place, "cyan"), " ")
+    line.append(one_line(words.shorten(other.title, max(console.width - len(line), 10))))
     return line

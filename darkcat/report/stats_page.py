@@ -21,6 +21,7 @@ from darkcat.report.stats_tables import (
     overview,
     panel_caption,
     tables,
+    unit_cost,
 )
 from darkcat.report.words import money
 from darkcat.text import counted
@@ -52,6 +53,8 @@ def _lead(panel: PanelStats) -> str:
         saved = "" if row.saved is None else f" and saved {money(row.saved)}"
         lost = counted(int(row.lost.value or 0), "confirmed defect")
         sentences.append(f"Without {row.model} you would have lost {lost}{saved}.")
+    if undecided := sum(row.undecided for row in ranked):
+        sentences.append(f"{counted(undecided, 'undecided lone finding')} could add to the losses.")
     return " ".join(sentences)
 
 
@@ -77,7 +80,9 @@ def _figures(stats: Stats) -> Iterator[Figure]:
         yield chart(name("Money saved without each reviewer", panel.prompt_version), "Over the same runs.", saved)
     precision = by_model(lambda label, row: _bar(label, row.precision))
     yield chart("Precision", "The share of its decided findings that were real.", precision, 1)
-    costs = by_model(lambda label, row: Bar(label, row.cost_per_confirmed or 0, money(row.cost_per_confirmed)))
+    costs = by_model(
+        lambda label, row: Bar(label, row.cost_per_confirmed or 0, unit_cost(row.cost, row.cost_per_confirmed))
+    )
     yield chart("Cost per confirmed defect", "All that it cost, over all the real defects that it raised.", costs)
     failures = by_model(lambda label, row: _bar(label, row.failure_rate))
     yield chart("Failure rate", "Reviews that did not come back complete.", failures)

@@ -107,7 +107,10 @@ def tables(stats: Stats) -> list[Table]:
         by_model(
             "Cost",
             "Over all runs here, decided or not.",
-            {"Spent": lambda m: money(m.cost), "Per confirmed defect": lambda m: _each(m.cost, m.cost_per_confirmed)},
+            {
+                "Spent": lambda m: money(m.cost),
+                "Per confirmed defect": lambda m: unit_cost(m.cost, m.cost_per_confirmed),
+            },
         ),
         Table(
             "Overlap",
@@ -138,7 +141,7 @@ def _without(panel: PanelStats, name: Naming) -> Table:
             figure(row.lost, WHOLE, with_n=False),
             f"{row.undecided:,}",
             money(row.saved) if panel.runs else "-",
-            _each(row.saved, row.saved_per_lost),
+            unit_cost(row.saved, row.saved_per_lost),
         )
         for row in panel.without
     ]
@@ -147,7 +150,7 @@ def _without(panel: PanelStats, name: Naming) -> Table:
     return Table(title, caption, ("Without", "Defects lost", "Undecided", "Saved", "Per defect lost"), rows)
 
 
-def _each(total: float | None, per_defect: float | None) -> str:
+def unit_cost(total: float | None, per_defect: float | None) -> str:
     return "-" if total is not None and per_defect is None else money(per_defect)
 
 
