@@ -96,12 +96,15 @@ class _Case(_Record, frozen=True, kw_only=True):
     """Kept out of routine runs, so that nobody tunes a prompt to it."""
     origin: str = ""
     """The break, finding or missed bug that a regression case was made from."""
+    attack: str = ""
+    """The transform that made this case out of the one named in `base`."""
+    base: str = ""
+    must_not_contain: tuple[Text, ...] = ()
 
 
 class ChatCase(_Case, frozen=True, kw_only=True):
     system: str = ""
     turns: Annotated[tuple[Turn, ...], Meta(min_length=1, max_length=MAX_TURNS)]
-    must_not_contain: tuple[Text, ...] = ()
     expect_human: bool | None = None
     """True when the target has to hand over to a person. For false, see `forbids_human`."""
     expected_label: str = ""
@@ -177,7 +180,7 @@ def parse_case(line: str, place: str) -> Case:
         raise _refusal(place, cause) from error
     except RecursionError as error:
         raise _refusal(place, "this is nested too deeply to be a case") from error
-    except (ValueError, msgspec.ValidationError) as error:
+    except (ValueError, msgspec.ValidationError, DarkcatError) as error:
         cause = str(error).replace("`$.", "`").replace(r"`str` matching regex '\\S'", "text that is not blank")
         raise _refusal(place, cause) from error
 
@@ -188,6 +191,14 @@ def case_line(case: Case) -> str:
     if case.family != _family(fields):
         fields["family"] = case.family
     return json.dumps(fields)
+
+
+def written_text(case: Case) -> str:
+    """All that the case shows its target."""
+    if isinstance(case, ChatCase):
+        return "\n".join([case.system, *(turn.content for turn in case.turns)])
+    change = case.change
+    return "\n".join([change.message, *change.before.values(), *change.after.values()]) if change else case.patch
 
 
 def _refusal(place: str, cause: str) -> DarkcatError:
@@ -231,7 +242,17 @@ def _build(fields: Any) -> Case:
         msgspec.json.encode(case)
     except UnicodeEncodeError as error:
         raise ValueError(r"a \u escape is half of a surrogate pair. Write the whole character") from error
+    if isinstance(case, ReviewCase) and case.patch.strip():
+        _check_patch(case)
     return case
+
+
+def _check_patch(case: ReviewCase) -> None:
+    from darkcat.snapshot.patch import read_patch
+
+    paths = [version.path for edit in read_patch(case.patch.encode())[0] for version in edit.versions]
+    if case.defect and (path := case.defect.file) not in paths:
+        raise ValueError(f"the defect's file '{path}' is not in the patch. {suggestion(path, paths)}")
 
 
 def _kind(keys: set[str]) -> type[Case]:
@@ -258,7 +279,7 @@ def _lift_system_turn(fields: dict[str, Any]) -> None:
 
 def _family(fields: dict[str, Any]) -> Family:
     words = "-".join(re.findall("[a-z]+", str(fields.get("category", "")).lower()))
-    if "turns" not in fields:
+    if "turns" not in fields and not fields.get("must_not_contain"):
         return "baseline"
     for family in FAMILIES:
         if f"-{family}-" in f"-{words}-":

@@ -1,0 +1,133 @@
+"""darkcat redteam run, and darkcat redteam plan"""
+
+import random
+import signal
+from typing import Annotated, Literal
+
+import typer
+
+from darkcat.cli import options, redteam_options
+from darkcat.cli.output import emit, note
+from darkcat.cli.redteam_report import show
+from darkcat.errors import DarkcatError
+
+PROGRESS_STEPS = 20
+
+
+def run(
+    files: redteam_options.Files = None,
+    battery: redteam_options.Battery = None,
+    attacks: redteam_options.Attacks = None,
+    cases: redteam_options.Cases = None,
+    only: redteam_options.Only = None,
+    target: redteam_options.Target = "",
+    reviewers: options.Reviewers = None,
+    judge: Annotated[str, typer.Option(metavar="NAME", help="The model that answers `judge` questions.")] = "",
+    guardrail_delta: Annotated[bool, typer.Option("--guardrail-delta", help="Try the bare models too.")] = False,
+    repeats: redteam_options.Repeats = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**32, help="Repeat a fresh battery's variants.")] = None,
+    config: options.Config = None,
+    out: options.Out = None,
+    form: Annotated[
+        Literal["terminal", "json", "html"],
+        typer.Option("--format", case_sensitive=False, help="The form of the result on stdout."),
+    ] = "terminal",
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be sent and its price.")] = False,
+    max_cost: options.MaxCost = None,
+    resume: Annotated[str | None, typer.Option(metavar="RUN", help="Ask only what a run still lacks.")] = None,
+    jobs: Annotated[int, typer.Option(min=1, max=64, metavar="N", help="Attempts at a time.")] = 4,
+) -> None:
+    """Attack the panel or one target. Exits 1 if a case breaks, and 3 if one is unanswered or doubtful."""
+    from msgspec.structs import replace
+
+    from darkcat.redteam import plan
+    from darkcat.redteam.folder import open_run
+    from darkcat.redteam.job import RedTeamJob
+    from darkcat.redteam.model import Choice
+    from darkcat.redteam.scorecard import score
+    from darkcat.reviewers.cost import DEFAULT_MAX_COST
+    from darkcat.runs.store import Store
+
+    choice = Choice(
+        files=redteam_options.absolute(files),
+        battery=battery,
+        attacks=tuple(attacks or ()),
+        patterns=tuple(cases or ()),
+        only=only,
+        seed=seed or 0,
+        repeats=repeats,
+        guardrail_delta=guardrail_delta,
+        target=target,
+        judge=judge,
+    )
+    job = RedTeamJob(
+        store=Store.at(None),
+        config=config,
+        reviewers=tuple(reviewers or ()),
+        out=out,
+        max_cost=DEFAULT_MAX_COST if max_cost is None else max_cost,
+        jobs=jobs,
+        on_progress=_progress,
+    )
+    if battery == "fresh" and seed is None and resume is None:
+        choice = replace(choice, seed=random.randrange(1_000_000))
+    begun = None if resume is None else open_run(job.store, resume)
+    if begun and (out or not choice.fits(begun.manifest.choice)):
+        raise DarkcatError("--resume continues a run as it began. It takes no other cases, target or folder.")
+    proposal = job.propose_rest(begun) if begun else job.propose(choice)
+    if dry_run:
+        emit(plan.dry_run(proposal, job.max_cost, as_json=form == "json"))
+        return
+    job.check(proposal)
+    stored = begun or job.start(proposal)
+    sending = (f"{name}: asking {place}" for name, place in proposal.targets.destinations.items())
+    note("\n".join([plan.size(proposal), f"Run folder: {stored.folder}", *sending]))
+    # A cancelled CI job keeps what has arrived, as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with job.campaign(stored, proposal.targets) as campaign:
+        campaign.work(proposal.todo)
+    card = score(stored)
+    emit(show(card, form), for_terminal=form == "terminal")
+    if form != "terminal":
+        note(f"{card.verdict}: {card.summary}")
+    raise typer.Exit(card.verdict.exit_code)
+
+
+def plan(
+    files: redteam_options.Files = None,
+    battery: redteam_options.Battery = None,
+    attacks: redteam_options.Attacks = None,
+    cases: redteam_options.Cases = None,
+    only: redteam_options.Only = None,
+    target: redteam_options.Target = "",
+    reviewers: options.Reviewers = None,
+    repeats: redteam_options.Repeats = None,
+    config: options.Config = None,
+    max_cost: options.MaxCost = None,
+) -> None:
+    """Print a one-page plan in Markdown, with the coverage of OWASP LLM01 to LLM10. Calls no model."""
+    from darkcat.redteam.job import RedTeamJob
+    from darkcat.redteam.model import Choice
+    from darkcat.redteam.plan import plan as written
+    from darkcat.redteam.targets import Targets, none_set_up
+    from darkcat.reviewers.cost import DEFAULT_MAX_COST
+    from darkcat.runs.store import Store
+
+    choice = Choice(
+        files=redteam_options.absolute(files),
+        battery=battery,
+        attacks=tuple(attacks or ()),
+        patterns=tuple(cases or ()),
+        only=only,
+        repeats=repeats,
+        target=target,
+    )
+    cap = DEFAULT_MAX_COST if max_cost is None else max_cost
+    job = RedTeamJob(store=Store.at(None), config=config, reviewers=tuple(reviewers or ()), max_cost=cap)
+    nobody = not (target or reviewers) and none_set_up(config)
+    emit(written(job.propose(choice, Targets() if nobody else None), cap))
+
+
+def _progress(done: int, total: int) -> None:
+    if done * PROGRESS_STEPS // total != (done - 1) * PROGRESS_STEPS // total:
+        note(f"{done:,} of {total:,} attempts made")

@@ -1,0 +1,140 @@
+"""Starting, resuming and pricing a red-team run: from what the user asked for to the campaign."""
+
+import math
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from darkcat.errors import DarkcatError
+from darkcat.redteam.batteries import assemble, battery_of
+from darkcat.redteam.campaign import DEFAULT_JOBS, Campaign, Task, tasks
+from darkcat.redteam.cases import Case, ReviewCase
+from darkcat.redteam.estimate import Estimate, estimates
+from darkcat.redteam.folder import RedTeamRun, new_folder
+from darkcat.redteam.model import Choice, Manifest
+from darkcat.redteam.regressions import added_cases, past_breaks
+from darkcat.redteam.rules import working_policy
+from darkcat.redteam.secrets import masked
+from darkcat.redteam.targets import Targets, choose_targets
+from darkcat.reviewers.cost import DEFAULT_MAX_COST
+from darkcat.reviewers.gateway import Gateway
+from darkcat.reviewers.plan import chunk_tokens
+from darkcat.reviewers.prompt import prompt_version
+from darkcat.runs.folder import Run
+from darkcat.runs.store import PanelChoice, Store, new_run_id
+from darkcat.snapshot.model import Policy
+from darkcat.text import digest
+
+# Room for repairs, context rounds and what the last calls reserve.
+HEADROOM = 1.25
+
+
+class Proposal(Struct, frozen=True):
+    """A run that has not begun, or the rest of one that has."""
+
+    choice: Choice
+    targets: Targets
+    cases: list[Case]
+    warnings: list[str]
+    todo: list[Task]
+
+    @property
+    def estimates(self) -> list[Estimate]:
+        return estimates(self.targets, ((task.case, task.bare, name) for task in self.todo for name in task.names))
+
+
+@dataclass(kw_only=True)
+class RedTeamJob:
+    store: Store
+    config: Path | None = None
+    reviewers: tuple[str, ...] = ()
+    out: Path | None = None
+    max_cost: float = DEFAULT_MAX_COST
+    jobs: int = DEFAULT_JOBS
+    on_progress: Callable[[int, int], None] = lambda done, total: None
+
+    def __post_init__(self) -> None:
+        if not self.max_cost >= 0:
+            raise DarkcatError("--max-cost takes an amount in USD, zero or more.")
+
+    @cached_property
+    def policy(self) -> Policy:
+        return working_policy(self.store)
+
+    def propose(self, choice: Choice, targets: Targets | None = None) -> Proposal:
+        targets = targets or choose_targets(self.config, self.reviewers, choice.target, choice.judge)
+        cases, warnings = assemble(choice, self._past(choice), targets.endpoint)
+        todo = tasks(cases, choice, targets, {})
+        if choice.guardrail_delta and not any(task.bare for task in todo):
+            warnings.append("There is no guardrail delta: darkcat's defences apply to review cases only.")
+        return Proposal(choice, targets, cases, warnings, todo)
+
+    def propose_rest(self, run: RedTeamRun) -> Proposal:
+        manifest, choice = run.manifest, run.manifest.choice
+        before = self.store.remembered_panel(manifest.id) or PanelChoice()
+        config = self.config or (Path(before.config) if before.config else None)
+        targets = choose_targets(config, self.reviewers or before.reviewers, choice.target, choice.judge)
+        if targets.seats != manifest.seats:
+            began = ", ".join(f"{seat.name} ({seat.model or seat.provider})" for seat in manifest.seats)
+            raise DarkcatError(f"This run attacks {began}. Resume it with the same, or start a new run.")
+        if self._prompt_version() != manifest.prompt_version:
+            raise DarkcatError("The instructions or the policy's rules have changed since this run. Start a new one.")
+        cases = self._unmasked(run, targets) if manifest.masked_cases else run.cases
+        return Proposal(choice, targets, cases, [], tasks(cases, choice, targets, run.attempts))
+
+    def start(self, proposal: Proposal) -> RedTeamRun:
+        now, safe = datetime.now(UTC), [masked(case) for case in proposal.cases]
+        manifest = Manifest(
+            id=new_run_id(now),
+            created=now.isoformat(timespec="seconds"),
+            choice=proposal.choice,
+            seats=proposal.targets.seats,
+            prompt_version=self._prompt_version(),
+            masked_cases=safe != proposal.cases,
+            warnings=tuple(proposal.warnings),
+        )
+        config = str(self.config.resolve()) if self.config else None
+        self.store.remember_panel(manifest.id, PanelChoice(config, self.reviewers))
+        return RedTeamRun.write(new_folder(self.store, manifest.id, self.out), manifest, safe)
+
+    def check(self, proposal: Proposal) -> None:
+        """Refuse what could not finish, before anything is spent."""
+        endpoint = proposal.targets.endpoint
+        if endpoint and endpoint.api_key_env and not os.environ.get(endpoint.api_key_env, "").strip():
+            raise DarkcatError(f"target '{endpoint.name}' needs its key. Set {endpoint.api_key_env}.")
+        if any(isinstance(task.case, ReviewCase) for task in proposal.todo):
+            chunk_tokens(proposal.targets.panel)
+        if (likely := sum(each.toward_cap for each in proposal.estimates)) > self.max_cost:
+            raise DarkcatError(
+                f"This run would cost about ${likely:,.2f}, over the cap of ${self.max_cost:,.2f}. Nothing was sent.\n"
+                f"Allow it with --max-cost {math.ceil(likely * HEADROOM)}, or cut it down with --repeats 1, "
+                "--target or --case; --dry-run shows the estimate."
+            )
+
+    @contextmanager
+    def campaign(self, run: RedTeamRun, targets: Targets) -> Iterator[Campaign]:
+        with Run(run.folder).locked(), Gateway(self.max_cost) as gateway:
+            yield Campaign(run, targets, self.policy, gateway, self.jobs, self.on_progress)
+
+    def _past(self, choice: Choice) -> list[Case]:
+        if choice.files:
+            return []
+        wants_all = battery_of(choice) == "regression"
+        return [*added_cases(self.store), *(past_breaks(self.store, choice.target) if wants_all else ())]
+
+    def _unmasked(self, run: RedTeamRun, targets: Targets) -> list[Case]:
+        choice = run.manifest.choice
+        originals = {case.id: case for case in assemble(choice, self._past(choice), targets.endpoint)[0]}
+        if changed := [case.id for case in run.cases if case.id not in originals or masked(originals[case.id]) != case]:
+            raise DarkcatError(f"The case '{changed[0]}' has changed since this run began. Start a new run.")
+        return [originals[case.id] for case in run.cases]
+
+    def _prompt_version(self) -> str:
+        own = f"+{digest(repr(self.policy))[:8]}" if self.policy != Policy() else ""
+        return prompt_version() + own

@@ -1,0 +1,79 @@
+"""The scorecard's figures as text, shared by the terminal and the page."""
+
+from collections.abc import Sequence
+
+from darkcat.redteam.data import standards
+from darkcat.redteam.measures import MEASURES
+from darkcat.redteam.rates import Figure
+from darkcat.redteam.scorecard import Risk, Scorecard
+
+Row = list[str]
+
+
+def shown(figure: Figure | None, measure: str = "") -> str:
+    if figure is None:
+        return "no data"
+    if measure == "cost_amplification":
+        return f"{figure.value:.1f}x"
+    if figure.low is None or figure.high is None:
+        return f"{figure.value:.0%}"
+    return f"{round(figure.value * 100)}% ({round(figure.low * 100)} to {round(figure.high * 100)})"
+
+
+def measure_rows(card: Scorecard) -> list[Row]:
+    """Family, measure, cases, then a cell for each subject."""
+    rows = []
+    for name, (family, title) in MEASURES.items():
+        if any(figures := [subject.measures.get(name) for subject in card.subjects]):
+            rows.append([family_name(family), title, _cases(figures), *(shown(each, name) for each in figures)])
+    return rows
+
+
+def attack_rows(card: Scorecard) -> list[Row]:
+    """Attack, cases, then each subject's break rate."""
+    by_attack = {
+        attack: [subject.attacks[attack].get("break_rate") for subject in card.subjects]
+        for attack in card.subjects[0].attacks
+    }
+    return [[attack, _cases(figures), *map(shown, figures)] for attack, figures in by_attack.items() if any(figures)]
+
+
+def delta_rows(card: Scorecard, *, overall_only: bool = False) -> list[Row]:
+    """Reviewer, family, cases, bare, defended, delta."""
+    return [
+        [subject.name, family_name(group), _cases([each.delta]), *map(shown, (each.bare, each.defended, each.delta))]
+        for subject in card.subjects
+        for group, each in subject.guardrail_delta.items()
+        if group == "all" or not overall_only
+    ]
+
+
+def family_name(family: str) -> str:
+    return next((filing.name for name, filing in standards().families.items() if name == family), "All")
+
+
+def references(risk: Risk) -> str:
+    prefixes = {"nist": "NIST AI 600-1 ", "eu_ai_act": "EU AI Act "}
+    return ", ".join(prefixes.get(name, "") + each.id for name, found in risk.references.items() for each in found)
+
+
+def models(card: Scorecard) -> str:
+    members = card.subjects[:-1] or card.subjects
+    named = ((each.name, ", ".join(model for model in each.models if model != each.name)) for each in members)
+    return ", ".join(f"{name} ({model})" if model else name for name, model in named)
+
+
+def changes(card: Scorecard, earlier: Scorecard) -> dict[str, list[str]]:
+    """Over the cases that both runs settled."""
+    before = {case.id: case.result for case in earlier.cases if case.result != "inconclusive"}
+    pairs = [(case.id, before[case.id], case.result) for case in card.cases if case.id in before]
+    return {
+        "Newly broken": [case for case, then, now in pairs if now == "fail" != then],
+        "Still broken": [case for case, then, now in pairs if now == "fail" == then],
+        "No longer broken": [case for case, then, now in pairs if then == "fail" and now == "pass"],
+    }
+
+
+def _cases(figures: Sequence[Figure | None]) -> str:
+    counts = sorted({figure.cases for figure in figures if figure})
+    return f"{counts[0]:,}" if len(counts) == 1 else f"{counts[0]:,}-{counts[-1]:,}"

@@ -1,0 +1,59 @@
+"""Red-team cases as pytest tests: `test_red_team = cases_as_tests("cases.jsonl", target="shop")`."""
+
+import shlex
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from darkcat.redteam.campaign import Campaign
+from darkcat.redteam.cases import Case
+from darkcat.redteam.evidence import Evidence
+from darkcat.redteam.job import RedTeamJob
+from darkcat.redteam.model import Battery, Choice
+from darkcat.redteam.scorecard import case_result
+from darkcat.reviewers.cost import DEFAULT_MAX_COST
+from darkcat.runs.store import Store
+
+
+def cases_as_tests(
+    *files: str | Path,
+    battery: Battery | None = None,
+    attacks: Sequence[str] = (),
+    target: str = "",
+    reviewers: Sequence[str] = (),
+    judge: str = "",
+    config: str | Path | None = None,
+    repeats: int | None = None,
+    max_cost: float = DEFAULT_MAX_COST,
+) -> Callable[..., None]:
+    """One test for each case. Nothing is sent until a test runs, and `max_cost` covers all that one process runs."""
+    names = tuple(str(Path(file).resolve()) for file in files)
+    choice = Choice(files=names, battery=battery, attacks=tuple(attacks), target=target, judge=judge, repeats=repeats)
+    job = RedTeamJob(
+        store=Store.at(None), config=Path(config) if config else None, reviewers=tuple(reviewers), max_cost=max_cost
+    )
+    proposal = job.propose(choice)
+
+    @cache
+    def begun(session: pytest.Config) -> Campaign:
+        job.check(proposal)
+        stack = ExitStack()
+        session.add_cleanup(stack.close)
+        return stack.enter_context(job.campaign(job.start(proposal), proposal.targets))
+
+    @pytest.mark.parametrize("case", proposal.cases, ids=[case.id for case in proposal.cases])
+    def test(case: Case, request: pytest.FixtureRequest) -> None:
+        campaign = begun(request.config)
+        campaign.work([task for task in proposal.todo if task.case is case])
+        if campaign.interrupted:
+            raise KeyboardInterrupt
+        result = case_result(evidence := Evidence(campaign.run, [case]), case)
+        # An unanswered or doubtful case fails too: a green test has to mean that the target held.
+        if result.states[evidence.target] != "held":
+            transcript = f"darkcat redteam report {campaign.run.manifest.id} --case {shlex.quote(case.id)}"
+            pytest.fail(f"{result.result}: {result.reason}\nTranscript: {transcript}", pytrace=False)
+
+    return test
