@@ -61,7 +61,9 @@ def _fault(reviewer: Reviewer, completion: Completion) -> str:
     if not lost:
         return ""
     fix = "Make the command print the model's reply alone." if reviewer.provider == "command" else "Try a larger model."
-    return f"its answer cannot be read: {lost[0]} It began: '{one_line(mask(completion.text))[:80]}'. {fix}"
+    # The rest of a cause is addressed to the model.
+    cause = lost[0].split(". ")[0].rstrip(".")
+    return f"its answer cannot be read: {cause}. It began: '{one_line(mask(completion.text))[:80]}'. {fix}"
 
 
 def describe(checkups: Sequence[Checkup]) -> str:
