@@ -30,6 +30,7 @@ class Terminal:
     def __enter__(self) -> "Terminal":
         self._modes.enter_context(self._input.raw_mode())
         self._modes.enter_context(self.console.screen())
+        self._modes.callback(self.console.line)
         # Pasted text then arrives as one key, and not as a string of verdicts.
         self._output.enable_bracketed_paste()
         self._output.flush()
@@ -94,5 +95,7 @@ class Terminal:
 
     def _draw(self, lines: list[Text]) -> None:
         with self.console:
+            # A terminal that cannot clear its screen gets each frame on new lines.
+            self.console.line()
             self.console.clear()
             self.console.print(Text("\n").join(lines[-self.console.height :]), end="", no_wrap=True, overflow="crop")

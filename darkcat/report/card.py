@@ -23,6 +23,8 @@ class Section(NamedTuple):
     """The line to keep in view when the others have to go. Without one, the end is cut off."""
     weight: int = 1
     """Its share of a screen that is too small."""
+    gap: bool = True
+    """Whether a blank line goes before it."""
 
 
 def paragraph(console: Console, text: Text | str, style: str = "") -> list[Text]:
@@ -36,7 +38,8 @@ def card(console: Console, defect: Defect, neighbours: Sequence[Defect]) -> list
     earlier = paragraph(console, _short(words.ruling(defect)), "yellow")
     claim = _prose(console, "", defect.description) + _prose(console, "Fix: ", defect.recommendation)
     sections = [
-        Section(paragraph(console, title) + paragraph(console, place), weight=3),
+        Section(paragraph(console, title), weight=3),
+        Section(paragraph(console, place), weight=3, gap=False),
         Section(earlier, weight=2),
         Section(claim, weight=2),
         _code(console, defect),
@@ -52,16 +55,17 @@ def choices(console: Console, titles: Sequence[str]) -> list[Section]:
 
 
 def in_full(sections: Sequence[Section]) -> list[Text]:
-    return [line for section in sections for line in (Text(), *section.lines)][1:]
+    return [line for section in sections for line in [Text()] * section.gap + section.lines][1:]
 
 
 def fitted(sections: Sequence[Section], height: int) -> list[Text]:
     """Something of every section: the longest are cut first, and the gaps go when little else is left."""
-    gaps = len(sections) - 1 if height >= 3 * len(sections) else 0
+    gaps = sum(section.gap for section in sections[1:])
+    gaps = gaps if height > 3 * gaps else 0
     sizes = [min(len(section.lines), height) for section in sections]
     while sum(sizes) + gaps > height and max(sizes) > 1:
         sizes[max(range(len(sizes)), key=lambda index: (sizes[index] - 1) / sections[index].weight)] -= 1
-    cut = [Section(_cut(section, size)) for section, size in zip(sections, sizes, strict=True)]
+    cut = [section._replace(lines=_cut(section, size)) for section, size in zip(sections, sizes, strict=True)]
     return (in_full(cut) if gaps else [line for section in cut for line in section.lines])[:height]
 
 

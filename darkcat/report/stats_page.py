@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from darkcat.adjudicate.intervals import Estimate
 from darkcat.adjudicate.stats_model import ModelStats, PanelStats, Stats
+from darkcat.findings.taxonomy import shipped_taxonomy
 from darkcat.report import charts
 from darkcat.report.charts import Bar
-from darkcat.report.figures import Figure, category_names
+from darkcat.report.figures import Figure
 from darkcat.report.page import render_page
 from darkcat.report.stats_tables import (
     LEGEND,
@@ -91,7 +92,7 @@ def _figures(stats: Stats) -> Iterator[Figure]:
 
 
 def _blind_spots(stats: Stats) -> Iterator[Figure]:
-    labels = category_names()
+    labels = {entry.id: entry.name for entry in shipped_taxonomy().watchdog}
     for row in filter(lambda row: row.categories, stats.models):
         ranked = sorted(row.categories, key=lambda each: (not each.found.enough, each.found.value))
         bars = []

@@ -223,7 +223,10 @@ def test_a_long_finding_fits_with_its_code_and_scrolls(shop, panel, open_queue, 
     terminal = open_queue(size=size)
     screen = terminal.see("a add missed bug")
     assert screen.startswith("Finding 1 of 3")
-    assert all(part in screen for part in ("CRITICAL SQL", "Many words", ">10 |", "Near 1", "c confirm", "space:"))
+    assert all(
+        part in screen
+        for part in ("CRITICAL SQL", "shop.py:10", "Many words", ">10 |", "Near 1", "c confirm", "space:")
+    )
     assert "The last word" not in screen
     terminal.press(" ", "-- 1-")
     assert "CRITICAL" not in terminal.press(" " * 40, "Near 2")
