@@ -1,6 +1,7 @@
 """The charts of one run. A chart that the run cannot support is left out."""
 
 from collections import Counter, defaultdict
+from functools import cache
 
 from markupsafe import Markup
 from msgspec import Struct
@@ -31,13 +32,19 @@ def figures(result: Result) -> list[Figure]:
         comparable and _returns(result),
         raised and _severities(raised, answered),
         comparable and _blind_spots(raised, answered),
-        result.reviewers and _cost(result),
+        any(reviewer.cost is not None for reviewer in result.reviewers) and _cost(result),
         result.history.previous_run and _progress(result),
     )
     return [figure for figure in candidates if isinstance(figure, Figure)]
 
 
-def category_names() -> dict[str, str]:
+def category_names(defect: Defect) -> list[str]:
+    """A watchdog category and a slopodar pattern can share a name, which then counts once."""
+    return list(dict.fromkeys(_names().get(category, category) for category in words.categories(defect)))
+
+
+@cache
+def _names() -> dict[str, str]:
     taxonomy = shipped_taxonomy()
     return {entry.id: entry.name or entry.id for entry in taxonomy.watchdog + taxonomy.slopodar}
 
@@ -76,11 +83,11 @@ def _severities(raised: list[Defect], reviewers: list[str]) -> Figure:
 
 
 def _blind_spots(raised: list[Defect], reviewers: list[str]) -> Figure | None:
-    names, kinds = category_names(), defaultdict(list)
+    kinds = defaultdict(list)
     for defect in raised:
         if defect.state != "dismissed":
-            for category in words.categories(defect) or ["No category"]:
-                kinds[names.get(category, category)].append(defect)
+            for kind in category_names(defect) or ["No category"]:
+                kinds[kind].append(defect)
     rows = sorted(kinds, key=lambda kind: (-len(kinds[kind]), kind))
 
     def missed(name: str, defects: list[Defect]) -> Cell:

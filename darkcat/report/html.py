@@ -20,7 +20,7 @@ def html(result: Result) -> str:
         overview=_overview(result, complete),
         sections=words.sections(result),
         severities=sorted({defect.severity for defect in result.findings}, reverse=True),
-        category_names=category_names(),
+        category_names=category_names,
         figures=figures(result),
     )
 
@@ -43,8 +43,7 @@ def _overview(result: Result, complete: int) -> str:
     if result.verdict == Verdict.INCONCLUSIVE:
         sentences.append("Too little of this change was reviewed to call it safe, so this is not a pass.")
     elif complete and reviewed:
-        apart = ", each without seeing the others' answers" if complete > 1 else ""
-        sentences.append(f"{counted(complete, 'AI reviewer')} read {counted(reviewed, 'changed file')}{apart}.")
+        sentences.append(f"{counted(complete, 'AI reviewer')} read {counted(reviewed, 'changed file')}.")
     if result.fail_on == "never":
         sentences.append("The gate is off, so no finding can block.")
     if blocking := found.get("blocking"):

@@ -65,6 +65,11 @@ def test_below_quorum_it_says_why_and_compares_nobody(show):
     assert charts(page) == ["Severity by reviewer", "Cost"]
 
 
+def test_a_finding_in_both_taxonomies_under_one_name_counts_once():
+    page = render(measured(result(defect(watchdog="WD-PL", slopodar="phantom-ledger"))), "html")
+    assert "Phantom ledger, gemini: 1/1" in page
+
+
 def test_filters_combine(show):
     page = show(second_round())
     page.select_option("[name=severity]", "high")
