@@ -5,18 +5,15 @@ from pathlib import Path
 from typing import Literal
 
 from darkcat.adjudicate.docket import Docket
-from darkcat.adjudicate.history import Comparison
 from darkcat.adjudicate.session import Session
 from darkcat.errors import DarkcatError
-from darkcat.findings.model import Review, Severity
+from darkcat.findings.model import Severity
 from darkcat.report.triangulation_data import Triangulation
 from darkcat.result import Defect, Result, Verdict
 from darkcat.runs.store import Store
 from darkcat.snapshot.model import FailOn
 from darkcat.snapshot.selection import select
-from darkcat.triangulate.delta import Delta
 from darkcat.triangulate.matching import DEFAULT_THRESHOLD, match
-from darkcat.triangulate.model import Matching
 
 __all__ = ["DarkcatError", "Defect", "Result", "Severity", "Verdict"]
 
@@ -73,7 +70,7 @@ def review(
 
 def load_run(run: StrPath | None = None, *, cwd: StrPath | None = None) -> Result:
     """A stored run, by id or folder or else the latest, judged with today's decisions."""
-    return _docket(run, cwd).result()
+    return Docket.named(Store.at(cwd), run).result()
 
 
 def open_run(run: StrPath | None = None, *, cwd: StrPath | None = None) -> Session:
@@ -90,21 +87,3 @@ def triangulate_files(
 
     reviews = load_reviews([Path(file) for file in files])
     return Triangulation(reviews, match(reviews, threshold=threshold, similarity=similarity), similarity)
-
-
-def is_run(text: str) -> bool:
-    return text == "latest" or Store.at(None).find(text) is not None
-
-
-def load_groups(run: StrPath | None = None) -> tuple[list[Review], Matching, dict[int, str]]:
-    docket = _docket(run, None)
-    return docket.reviews, docket.matching, docket.decisions
-
-
-def run_delta(before: StrPath, after: StrPath) -> Delta:
-    return Comparison(_docket(before, None), _docket(after, None)).delta
-
-
-def _docket(run: StrPath | None, cwd: StrPath | None) -> Docket:
-    store = Store.at(cwd)
-    return Docket.open(store, store.open(run))

@@ -16,9 +16,7 @@ from darkcat.runs.store import make_room
 from darkcat.snapshot.freeze import freeze_files
 
 EXAMPLE = DATA / "reviews" / "example"
-NOTICE = (
-    "These replies are recorded, and no model was called. Three blind runs of one model family (Claude) wrote them."
-)
+NOTICE = "These replies are recorded: no model was called. One model family, Claude, wrote all three for this demo."
 
 
 def run_demo(out: Path | None) -> Result:

@@ -51,13 +51,13 @@ def build_server(job: ReviewJob) -> MCPServer:
     def list_open_findings(run: RunId = None) -> dict[str, Any]:
         """The verdict of a run, and the findings that no person has dismissed, most urgent first."""
         with _expected_errors():
-            return _overview(Docket.open(job.store, job.store.open(run)).result())
+            return _overview(Docket.named(job.store, run).result())
 
     @server.tool(annotations=read_only)
     def show_finding(id: str, run: RunId = None) -> dict[str, Any]:
         """One finding in full: the failing scenario, the code and each reviewer's words."""
         with _expected_errors():
-            result = Docket.open(job.store, job.store.open(run)).result()
+            result = Docket.named(job.store, run).result()
             return dict(msgspec.to_builtins(find(result.findings, id)))
 
     return server

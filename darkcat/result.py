@@ -74,6 +74,8 @@ class Ruling(Struct, frozen=True, kw_only=True):
     by: str
     at: str
     reason: str = ""
+    title: str = ""
+    """The finding's title when the person decided, which may have been reworded since."""
     standing: Standing = "counts"
 
 

@@ -18,6 +18,7 @@ from darkcat.reviewers.model import Status
 from darkcat.reviewers.panel import choose_panel, destination
 from darkcat.reviewers.plan import Estimate, chunk_tokens, estimate, uncached
 from darkcat.reviewers.prompt import review_prompt
+from darkcat.reviewers.route import setup_fault
 from darkcat.runs.folder import Run, topic
 from darkcat.runs.seating import new_manifest, seat_late, start_run, unanswered
 from darkcat.runs.store import PanelChoice, Store
@@ -116,6 +117,9 @@ class ReviewJob:
         prompts = [run.prompt(part) for part in run.parts] if panel else []
         wanted = {each: [prompts[part] for _, part in unanswered(run, [each])] for each in panel}
         to_call = [each for each in panel if uncached(each, wanted[each], self.cache)]
+        faults = [f"{each.name}: {fault}" for each in to_call if (fault := setup_fault(each))]
+        if faults and len(faults) == len(run.journals()):
+            raise DarkcatError("\n".join(faults))
         gateway.prepare(to_call)
         likely = sum(estimate(each, wanted[each], self.cache).toward_cap for each in to_call)
         if likely > self.budget:

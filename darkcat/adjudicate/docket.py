@@ -1,6 +1,7 @@
 """A run, judged with today's decisions."""
 
 from functools import cached_property
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -36,6 +37,10 @@ class Docket:
     def open(cls, store: Store, run: Run) -> "Docket":
         ledger = read_ledger(store, run.manifest.revisions, trust_head=run.snapshot.trust_head)
         return cls(run, ledger, FrozenCode(run.snapshot, store.repository))
+
+    @classmethod
+    def named(cls, store: Store, run: str | Path | None) -> "Docket":
+        return cls.open(store, store.open(run))
 
     @cached_property
     def reviews(self) -> list[Review]:

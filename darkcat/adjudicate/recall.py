@@ -12,7 +12,7 @@ from darkcat.adjudicate.defects import Item, findings_of, squeezed
 from darkcat.adjudicate.entries import Entry, Subject, Wording
 from darkcat.adjudicate.subjects import Span, as_findings, cited_span, file_hash, find_code
 from darkcat.snapshot.code import FrozenCode
-from darkcat.triangulate.matching import similar_pairs
+from darkcat.triangulate.restatement import restatements
 
 # Two models often cite neighbouring lines for one defect.
 LINE_TOLERANCE = 3
@@ -73,7 +73,7 @@ class Recall:
         line = f"{now[0]}-{now[1]}" if now else str(defect.line or "")
 
         def score(wordings: Sequence[Wording]) -> float:
-            pairs = similar_pairs(as_findings(wordings, subject, defect.file, line), findings_of(defect))
+            pairs = restatements(as_findings(wordings, subject, defect.file, line), findings_of(defect))
             return pairs[0][0] if pairs else 0.0
 
         likeness = SAME_WORDS if same_words else score(subject.wordings)

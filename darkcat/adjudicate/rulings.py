@@ -47,12 +47,20 @@ def _rose(found: Recalled) -> bool:
 def _rule(found: Recalled, standing: Standing) -> None:
     entry, item = found.entry, found.item
     assert entry.verdict
+    assert entry.subject
     counts = standing == "counts"
     rerated = entry.rerated if counts and not found.code_changed and not _rose(found) else None
     item.lineage = "" if found.code_changed else entry.defect
     item.defect = replace(
         item.defect,
-        ruling=Ruling(verdict=entry.verdict, by=entry.by, at=entry.at, reason=entry.reason, standing=standing),
+        ruling=Ruling(
+            verdict=entry.verdict,
+            by=entry.by,
+            at=entry.at,
+            reason=entry.reason,
+            title=entry.subject.wordings[0].title,
+            standing=standing,
+        ),
         decision=entry.verdict if counts else None,
         severity=rerated or item.raised_at,
     )

@@ -13,5 +13,5 @@ def demo(form: options.Format = "terminal", out: options.Out = None) -> None:
     """Review a small example with recorded replies. Needs no key."""
     from darkcat.demo import run_demo
 
-    show(run_demo(out), form)
+    show(run_demo(out), form, str(out) if out else None)
     note("\nThat was the demo, on recorded replies. To review your own branch, set a key and run `darkcat review`.")

@@ -27,10 +27,11 @@ def note(text: str) -> None:
         print(log_safe(visible(text)), file=sys.stderr, flush=True)
 
 
-def show(result: "Result", form: str) -> None:
+def show(result: "Result", form: str, run: str | None = "") -> None:
+    """`run` is what suggested commands call the run: by default its id, and None when it was not kept."""
     from darkcat.report.formats import render
 
-    emit(render(result, form), for_terminal=form == "terminal")
+    emit(render(result, form, run=run), for_terminal=form == "terminal")
 
 
 @contextmanager

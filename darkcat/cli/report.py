@@ -3,7 +3,7 @@
 import typer
 
 from darkcat.cli import options
-from darkcat.cli.output import emit
+from darkcat.cli.output import show
 
 app = typer.Typer()
 
@@ -15,6 +15,5 @@ def report(run: options.RunName = None, form: options.Format = "terminal") -> No
     Calls no model, and exits 0 whatever the verdict. To gate on a stored run, use `darkcat check`.
     """
     from darkcat.api import load_run
-    from darkcat.report.formats import render
 
-    emit(render(load_run(run), form, run=run or ""), for_terminal=form == "terminal")
+    show(load_run(run), form, run or "")

@@ -92,7 +92,7 @@ def review(
             emit(plans.prompts_written(job.write_prompts(selection), as_json=form == "json"))
             return
         result = job.review(selection) if resume is None else job.resume(job.store.open(resume))
-    show(result, form)
+    show(result, form, resume or "")
     if form != "terminal":
         note(f"{result.verdict}: {result.summary}")
     raise typer.Exit(result.verdict.exit_code)

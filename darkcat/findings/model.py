@@ -32,6 +32,11 @@ class Severity(Enum):
 _RANKS = {severity.value: rank for rank, severity in enumerate(Severity, 1)}
 
 
+def line_ranges(text: str) -> list[tuple[int, int]]:
+    pairs = ((int(first), int(last or first)) for first, last in _LINE_RANGE.findall(text))
+    return [(min(pair), max(pair)) for pair in pairs]
+
+
 class Finding(Struct, frozen=True, kw_only=True):
     """One claim by one reviewer. `file` and `line` are empty when unknown."""
 
@@ -51,8 +56,7 @@ class Finding(Struct, frozen=True, kw_only=True):
 
     @property
     def line_ranges(self) -> list[tuple[int, int]]:
-        pairs = ((int(first), int(last or first)) for first, last in _LINE_RANGE.findall(self.line))
-        return [(min(pair), max(pair)) for pair in pairs]
+        return line_ranges(self.line)
 
 
 class Problem(Struct, frozen=True):

@@ -52,7 +52,7 @@ def _reasons(group: Group, explanations: Explanations) -> Iterator[str]:
         why = explanations[pair]
         names = " and ".join(f"{review_id(member.review)} {member.finding.id}" for member in pair)
         parts = f"file {why.file_similarity:.2f}, title {why.title_similarity:.2f}"
-        shared = f"; shared: {', '.join(why.shared_terms)}" if why.shared_terms else ""
+        shared = f"; shared: {', '.join(why.shared_terms[:8])}" if why.shared_terms else ""
         yield f"{names}: score {why.score:.2f} ({parts}){shared}"
 
 

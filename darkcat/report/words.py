@@ -67,6 +67,7 @@ def ruling(defect: Defect) -> str:
     if not (decided := defect.ruling):
         return defect.why if defect.state == "dismissed" else ""
     said = f"{_DECISIONS[decided.verdict].capitalize()} by {decided.by} on {decided.at[:10]}"
+    said += f' as "{decided.title}"' if decided.title not in ("", defect.title) else ""
     return said + _STANDINGS[decided.standing] + (f": {decided.reason}" if decided.reason else "")
 
 

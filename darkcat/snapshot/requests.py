@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from darkcat.findings.model import ContextRequest, Finding, Severity
+from darkcat.findings.model import ContextRequest, line_ranges
 from darkcat.snapshot import layout
 from darkcat.snapshot.code import FrozenCode
 from darkcat.snapshot.paths import quoted, selected
@@ -50,7 +50,7 @@ def _file(code: FrozenCode, branch: str, request: ContextRequest) -> Iterator[st
             one_line(request.file), "not available: it is missing, deleted, binary or private", _NAME_ROOM
         )
         return
-    ranges = Finding(title="", severity=Severity.LOW, line=request.lines).line_ranges[:50]
+    ranges = line_ranges(request.lines)[:50]
     wanted = [item for item in lines.items() if not ranges or any(first <= item[0] <= last for first, last in ranges)]
     about = "as requested" if wanted else "it has no such lines"
     yield layout.heading(paths[0], f"{about}; its last known line is {max(lines, default=0)}", _NAME_ROOM)

@@ -9,6 +9,7 @@ from msgspec import Struct
 from darkcat.triangulate.figures import ratio
 from darkcat.triangulate.matching import similar_pairs
 from darkcat.triangulate.model import Group
+from darkcat.triangulate.scores import SHORTLIST
 
 
 class Delta(Struct, frozen=True):
@@ -45,7 +46,9 @@ def _successors(before: Sequence[Group], after: Sequence[Group]) -> dict[int, in
     )
     successor: dict[int, int] = {}
     claimed_by: dict[int, set[int]] = defaultdict(set)
-    for _, left, right in similar_pairs([finding for _, finding in old], [finding for _, finding in new]):
+    for _, left, right in similar_pairs(
+        [finding for _, finding in old], [finding for _, finding in new], limit=SHORTLIST
+    ):
         source, target = old[left][0], new[right][0]
         if source not in successor and claimed_by[target].isdisjoint(before[source].reviews):
             successor[source] = target

@@ -56,6 +56,9 @@ def file_similarity(first: Location, second: Location, neutral: float) -> float:
     if first.ranges and second.ranges:
         gap = min(max(a - d, c - b, 0) for a, b in first.ranges for c, d in second.ranges)
         by_lines = 1 - (1 - FAR_APART) * gap / (gap + HALF_DISTANCE)
+        if gap and first.quote and second.quote:
+            # Nearness allows for a miscounted line. Two findings that quote different lines did not miscount.
+            by_lines = FAR_APART
     else:
         by_lines = neutral + SAME_FILE_GAIN * (1 - neutral)
     shorter, longer = sorted((first.quote, second.quote), key=len)

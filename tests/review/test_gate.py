@@ -109,3 +109,8 @@ def test_the_terminal_summary_leads_with_the_verdict_and_fits_80_columns(shop, p
     assert out.index("shop.py:10") < out.index("shop.py:17")
     assert max(map(len, out.splitlines())) <= 80
     assert "\x1b" not in out
+
+
+def test_a_named_reviewer_with_no_key_is_a_set_up_error(shop):
+    done = shop.darkcat("review", "-r", "openai")
+    assert (done.returncode, "OPENAI_API_KEY is not set" in done.stderr) == (2, True)
