@@ -1,7 +1,9 @@
 """What the arguments of a `triangulate` command name: review files, folders of them, or a run."""
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -12,6 +14,9 @@ from darkcat.report.triangulation_data import Triangulation
 from darkcat.text import counted
 from darkcat.triangulate.delta import Delta, delta, in_files
 from darkcat.triangulate.matching import DEFAULT_THRESHOLD, match
+
+if TYPE_CHECKING:
+    from darkcat.adjudicate.docket import Docket
 
 
 class Loaded(Struct, frozen=True, kw_only=True):
@@ -51,11 +56,11 @@ def compare(before: str, after: str) -> tuple[Delta, list[Loaded]]:
     old, new = sides = [load([before]), load([after])]
     refuse_repeats([*old.files, *new.files])
     if old.run and new.run:
-        from darkcat import api
+        from darkcat.adjudicate.history import Comparison
 
         if old.run == new.run:
             raise DarkcatError(f"{before} and {after} are the same run. Give an earlier run and a later one.")
-        return api.run_delta(before, after), sides
+        return Comparison(_docket(before), _docket(after)).delta, sides
     # Any finding could be the one that a partial review lost.
     settled = in_files(new.reviewed_files if new.complete else ())
     change = delta(old.triangulation.matching.groups, new.triangulation.matching.groups, settled)
@@ -69,16 +74,22 @@ def _is_run(argument: str) -> bool:
     path = Path(argument)
     if exported_reviews(path) or (path.exists() and not path.is_dir()):
         return False
-    from darkcat import api
+    from darkcat.runs.store import Store
 
-    return api.is_run(argument)
+    return argument == "latest" or Store.at(None).find(argument) is not None
+
+
+@cache
+def _docket(run: str | None) -> "Docket":
+    from darkcat.adjudicate.docket import Docket
+    from darkcat.runs.store import Store
+
+    return Docket.named(Store.at(None), run)
 
 
 def _load_run(run: str | None, threshold: float, similarity: str) -> Loaded:
-    from darkcat import api
-
-    result = api.load_run(run)
-    reviews, matching, decisions = api.load_groups(run)
+    docket = _docket(run)
+    result, reviews, matching, decisions = docket.result(), docket.reviews, docket.matching, docket.decisions
     if not reviews:
         raise DarkcatError(f"Run {result.run} has no review that could be read: {result.summary}.")
     sources = [review.model for review in reviews]

@@ -190,7 +190,7 @@ def next_steps(result: Result, run: str) -> dict[str, str]:
     if unfinished and incomplete(result):
         steps["Collect the missing reviews"] = f"darkcat review --resume {run}"
     if "blocking" in found:
-        steps["Fix what blocks and review again, or dismiss a false alarm"] = f"darkcat adjudicate {run}"
+        steps["Fix what blocks and review again, or dismiss a false alarm"] = f"darkcat adjudicate {run} --all"
     elif "waiting" in found:
         steps["Decide the lone findings"] = f"darkcat adjudicate {run}"
     if found:

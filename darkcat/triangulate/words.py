@@ -56,8 +56,8 @@ class Words:
         # The cosine is never under the overlap, and for equal titles never under their share.
         least_cosine = min((floor - FILE_WEIGHT) / TITLE_WEIGHT / SCALE, TITLE_SHARE)
         for rows, columns in self._comparable(left, right, floor):
-            vectors = ([self._placed(index) for index in side] for side in (rows, columns))
-            for row, column in closest(*vectors, least_cosine, limit):
+            ours, theirs = ([self._placed(index) for index in side] for side in (rows, columns))
+            for row, column in closest(ours, theirs, least_cosine, limit):
                 yield rows[row], columns[column]
 
     def _title_similarity(self, first: int, second: int) -> float:
