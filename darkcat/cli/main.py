@@ -1,5 +1,7 @@
 """The entry point: finds the command, and turns every error into a message and an exit code."""
 
+import atexit
+import gc
 import importlib
 import io
 import sys
@@ -46,6 +48,9 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    # A command mostly builds things that it keeps, so looking for cycles often, and again on exit, is wasted time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

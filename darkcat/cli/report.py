@@ -10,9 +10,10 @@ app = typer.Typer()
 
 @app.command("report")
 def report(run: options.RunName = None, form: options.Format = "terminal") -> None:
-    """Print a stored run in any format, judged with today's decisions.
+    """Print a stored run in any format.
 
-    Calls no model, and exits 0 whatever the verdict. To gate on a stored run, use `darkcat check`.
+    It is judged with today's decisions. Calls no model, and exits 0 whatever the verdict.
+    To gate on a stored run, use `darkcat check`.
     """
     from darkcat.api import load_run
 

@@ -21,7 +21,7 @@ def stats(
         bool, typer.Option("--trust-head", help="Also count decisions that are not on the base branch yet.")
     ] = False,
 ) -> None:
-    """Show which reviewers earn their cost, from all runs and decisions."""
+    """Show which reviewers earn their cost."""
     from darkcat.adjudicate.stats import compute_stats
     from darkcat.adjudicate.stats_evidence import gather
     from darkcat.cli.output import emit, note

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     name="triangulate",
-    help="Match the findings of several reviews, and measure how they agree.\n\n"
+    help="Match several reviews' findings, and measure agreement.\n\n"
     "Exit codes: 0 everything was read, 2 a file was refused, 3 a review is partial.",
     no_args_is_help=True,
 )
