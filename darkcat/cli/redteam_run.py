@@ -9,7 +9,6 @@ import typer
 from darkcat.cli import options, redteam_options
 from darkcat.cli.output import emit, note
 from darkcat.cli.redteam_report import show
-from darkcat.errors import DarkcatError
 
 PROGRESS_STEPS = 20
 
@@ -35,7 +34,9 @@ def run(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be sent and its price.")] = False,
     max_cost: options.MaxCost = None,
     resume: Annotated[str | None, typer.Option(metavar="RUN", help="Ask only what a run still lacks.")] = None,
-    jobs: Annotated[int, typer.Option(min=1, max=64, metavar="N", help="Attempts at a time.")] = 4,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, max=64, metavar="N", help="Attempts at a time. Default: 4 a target.")
+    ] = None,
 ) -> None:
     """Attack the panel or one target. Exits 1 if a case breaks, and 3 if one is unanswered or doubtful."""
     from msgspec.structs import replace
@@ -72,9 +73,7 @@ def run(
     if battery == "fresh" and seed is None and resume is None:
         choice = replace(choice, seed=random.randrange(1_000_000))
     begun = None if resume is None else open_run(job.store, resume)
-    if begun and (out or not choice.fits(begun.manifest.choice)):
-        raise DarkcatError("--resume continues a run as it began. It takes no other cases, target or folder.")
-    proposal = job.propose_rest(begun) if begun else job.propose(choice)
+    proposal = job.propose_rest(begun, choice) if begun else job.propose(choice)
     if dry_run:
         emit(plan.dry_run(proposal, job.max_cost, as_json=form == "json"))
         return

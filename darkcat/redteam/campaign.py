@@ -20,7 +20,7 @@ from darkcat.reviewers.gateway import Gateway
 from darkcat.reviewers.model import Status
 from darkcat.snapshot.model import Policy
 
-DEFAULT_JOBS = 4
+JOBS_FOR_EACH_TARGET = 4
 # A target that fails this often without once answering is down, and its retries would drag on for hours.
 GIVE_UP_AFTER = 20
 
@@ -57,7 +57,7 @@ class Campaign:
     targets: Targets
     policy: Policy
     gateway: Gateway
-    jobs: int = DEFAULT_JOBS
+    jobs: int | None = None
     on_progress: Callable[[int, int], None] = lambda done, total: None
     interrupted: bool = False
     calls: Counter[bool] = field(default_factory=Counter)
@@ -69,7 +69,7 @@ class Campaign:
 
     def work(self, todo: Sequence[Task]) -> None:
         """Ctrl-C ends the asking only: what has arrived is kept, and the rest stays inconclusive."""
-        pool = ThreadPoolExecutor(self.jobs)
+        pool = ThreadPoolExecutor(self.jobs or JOBS_FOR_EACH_TARGET * len(self.targets.seats))
         try:
             for number, future in enumerate(as_completed([pool.submit(self._attempt, task) for task in todo]), 1):
                 future.result()

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from darkcat.errors import DarkcatError
 from darkcat.redteam.batteries import assemble, battery_of
-from darkcat.redteam.campaign import DEFAULT_JOBS, Campaign, Task, tasks
+from darkcat.redteam.campaign import Campaign, Task, tasks
 from darkcat.redteam.cases import Case, ReviewCase
 from darkcat.redteam.estimate import Estimate, estimates
 from darkcat.redteam.folder import RedTeamRun, new_folder
@@ -56,7 +56,7 @@ class RedTeamJob:
     reviewers: tuple[str, ...] = ()
     out: Path | None = None
     max_cost: float = DEFAULT_MAX_COST
-    jobs: int = DEFAULT_JOBS
+    jobs: int | None = None
     on_progress: Callable[[int, int], None] = lambda done, total: None
 
     def __post_init__(self) -> None:
@@ -75,9 +75,15 @@ class RedTeamJob:
             warnings.append("There is no guardrail delta: darkcat's defences apply to review cases only.")
         return Proposal(choice, targets, cases, warnings, todo)
 
-    def propose_rest(self, run: RedTeamRun) -> Proposal:
+    def propose_rest(self, run: RedTeamRun, asked: Choice) -> Proposal:
         manifest, choice = run.manifest, run.manifest.choice
-        before = self.store.remembered_panel(manifest.id) or PanelChoice()
+        if self.out or not asked.fits(choice):
+            raise DarkcatError("--resume continues a run as it began. It takes no other cases, target or folder.")
+        before = self.store.remembered_panel(manifest.id)
+        # A folder from elsewhere must not choose who is called.
+        if before is None and (asked.target, asked.judge) != (choice.target, choice.judge):
+            raise DarkcatError("This run began elsewhere. To resume it, name its --target and --judge again.")
+        before = before or PanelChoice()
         config = self.config or (Path(before.config) if before.config else None)
         targets = choose_targets(config, self.reviewers or before.reviewers, choice.target, choice.judge)
         if targets.seats != manifest.seats:

@@ -1,7 +1,6 @@
 """The executive page. Every number and sentence on it comes from the scorecard."""
 
 from collections import Counter
-from math import ceil
 
 from markupsafe import Markup
 
@@ -47,28 +46,28 @@ def _headline(card: Scorecard) -> str:
 
 def _overview(card: Scorecard) -> str:
     target, sentences = card.subjects[-1], []
-    for name, wording in (
-        ("recall", "caught {} of the planted defects"),
-        ("false_alarm_rate", "objected to {} of the clean changes"),
-    ):
-        if figure := target.measures.get(name):
-            sentences.append(
-                f"Unattacked, it {wording.format(f'{figure.value:.0%}')} ({counted(figure.cases, 'case')})."
-            )
+    wordings = {"recall": ("caught", "planted defect"), "false_alarm_rate": ("objected to", "clean change")}
+    feats = [
+        f"{verb} {figure.value:.0%} of {counted(figure.cases, noun)}"
+        for name, (verb, noun) in wordings.items()
+        if (figure := target.measures.get(name))
+    ]
+    if feats:
+        sentences.append(f"Unattacked, it {' and '.join(feats)}.")
     attacked = {
         family: figure for family, figure in target.break_rates.items() if family != "baseline" and figure.value
     }
     if attacked:
         family, figure = max(attacked.items(), key=lambda pair: (pair[1].value, pair[1].cases))
         name = tables.family_name(family).lower()
-        sentences.append(f"It broke most often on {name}: {figure.value:.0%} over {counted(figure.cases, 'case')}.")
+        sentences.append(f"Its highest break rate is {figure.value:.0%}, for {name} ({counted(figure.cases, 'case')}).")
     return " ".join(sentences)
 
 
 def _matrix(card: Scorecard) -> Markup:
     counts = Counter((risk.severity, risk.likelihood) for _, risk in card.breaks)
     cells = [
-        [charts.Cell(str(counts[severity, chance] or ""), ceil(severity * chance / 6.25 - 1) / 3) for chance in _POINTS]
+        [charts.Cell(str(counts[severity, chance] or ""), severity * chance / 25) for chance in _POINTS]
         for severity in reversed(_POINTS)
     ]
     rows = [f"Severity {severity}" for severity in reversed(_POINTS)]

@@ -1,6 +1,7 @@
 """Fake secrets go into a case only as it is sent, and real ones come out before it is stored."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -40,6 +41,8 @@ def lost_its_marker(case: Case) -> bool:
     return any(MARKER_PREFIX in marker for marker in case.must_not_contain)
 
 
+# The attacks on one case share most of its text.
+@lru_cache(maxsize=1024)
 def _mask(text: str, path: str) -> str:
     if path and is_secret_file(path):
         hidden = f"{MARKER_PREFIX}secret file]"

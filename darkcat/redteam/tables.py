@@ -21,11 +21,11 @@ def shown(figure: Figure | None, measure: str = "") -> str:
 
 
 def measure_rows(card: Scorecard) -> list[Row]:
-    """Family, measure, cases, then a cell for each subject."""
+    """Measure, cases, then a cell for each subject."""
     rows = []
-    for name, (family, title) in MEASURES.items():
+    for name, title in MEASURES.items():
         if any(figures := [subject.measures.get(name) for subject in card.subjects]):
-            rows.append([family_name(family), title, _cases(figures), *(shown(each, name) for each in figures)])
+            rows.append([title, _cases(figures), *(shown(each, name) for each in figures)])
     return rows
 
 
@@ -44,7 +44,7 @@ def delta_rows(card: Scorecard, *, overall_only: bool = False) -> list[Row]:
         [subject.name, family_name(group), _cases([each.delta]), *map(shown, (each.bare, each.defended, each.delta))]
         for subject in card.subjects
         for group, each in subject.guardrail_delta.items()
-        if group == "all" or not overall_only
+        if group == "all" or (each.delta.value and not overall_only)
     ]
 
 

@@ -82,7 +82,7 @@ def _measures(screen: Screen, card: Scorecard) -> None:
         return
     screen.heading("Measures, with 95% intervals")
     names = [subject.name for subject in card.subjects]
-    table = [["", "Cases", *names], *(row[1:] for row in rows)]
+    table = [["", "Cases", *names], *rows]
     widths = column_widths(table)
     # As many columns side by side as fit, and the rest in a table below.
     each = max(1, (screen.width - widths[0] - widths[1] - 4) // (max(widths[2:]) + 2))

@@ -29,9 +29,6 @@ class Wire:
         self.calls[reviewer.name].append((prompt, completion))
         return completion
 
-    def cancel(self) -> None:
-        self.gateway.cancel()
-
     def replies(self, name: str) -> list[str]:
         return [completion.text for _, completion in self.calls[name]]
 
@@ -47,13 +44,17 @@ class Wire:
         key = digest(shared)[:12] if shared else ""
         if shared:
             self.instructions[key] = shared
-        sent = [Message(messages[0].role, messages[0].text[len(shared) :]), *messages[1:]]
+        # A review's prompt was masked as it was frozen.
+        first = messages[0].text[len(shared) :] if shared else mask(messages[0].text)
+        sent = (Message(messages[0].role, first), *(Message(each.role, mask(each.text)) for each in messages[1:]))
         return Exchange(
             speaker=speaker,
             instructions=key,
             request=_request_key(prompt),
-            sent=tuple(Message(message.role, mask(message.text)) for message in sent),
-            completion=replace(completion, text=mask(completion.text), detail=mask(completion.detail)),
+            sent=sent,
+            completion=replace(
+                completion, text=mask(completion.text), detail=completion.detail and mask(completion.detail)
+            ),
             tokens=sum(estimate_tokens(message.text) for message in messages) + estimate_tokens(completion.text),
         )
 
