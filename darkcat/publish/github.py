@@ -70,6 +70,7 @@ class GitHub:
             raise DarkcatError(f"'{repository}' does not name a repository. Give --repo OWNER/NAME.")
         self.api = Api(
             url,
+            token,
             {
                 "Authorization": f"Bearer {token}",
                 "Accept": "application/vnd.github+json",

@@ -43,7 +43,7 @@ class GitLab:
     def __init__(self, url: str, token: str, project: str, number: int) -> None:
         if not re.fullmatch(r"\d+|\w[\w.-]*(/[\w.-]+)+", unquote(project), re.ASCII):
             raise DarkcatError(f"'{project}' does not name a project. Give --project GROUP/NAME, or its number.")
-        self.api = Api(url, {"PRIVATE-TOKEN": token})
+        self.api = Api(url, token, {"PRIVATE-TOKEN": token})
         self._request = f"projects/{quote(unquote(project), safe='')}/merge_requests/{number}"
 
     @property

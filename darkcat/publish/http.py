@@ -32,9 +32,10 @@ class OutcomeUnknown(DarkcatError):
 
 
 class Api:
-    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+    def __init__(self, url: str, token: str, headers: Mapping[str, str]) -> None:
         self.url = _base_url(url)
         self._client = httpx2.Client(headers={"User-Agent": "darkcat", **headers}, timeout=60)
+        self._token = token
         self._waited = 0.0
 
     def close(self) -> None:
@@ -64,12 +65,12 @@ class Api:
             try:
                 response = self._follow(method, url, content)
             except httpx2.RequestError as error:
-                failure = f"{method} {url} failed: {one_line(str(error)) or type(error).__name__}."
+                failure = f"{method} {url} failed: {self._quoted(str(error)) or type(error).__name__}."
                 maybe_stored = not isinstance(error, _NEVER_SENT)
             else:
                 if response.is_success:
                     return response
-                failure = f"{method} {url} answered {response.status_code}: {log_safe(one_line(response.text[:300]))}"
+                failure = f"{method} {url} answered {response.status_code}: {self._quoted(response.text)}"
                 maybe_stored = response.is_server_error
                 if _is_rate_limit(response):
                     delay = _rate_limit_delay(response.headers, attempt)
@@ -82,6 +83,10 @@ class Api:
             self._waited += delay
             time.sleep(delay)
         raise DarkcatError(f"{failure}\nCheck the API URL, or publish again in {delay:,.0f} s or more.")
+
+    def _quoted(self, text: str) -> str:
+        """A proxy's error page may repeat the request's headers."""
+        return log_safe(one_line(text.replace(self._token, "[MASKED:key]")[:300]))
 
     def _follow(self, method: str, url: httpx2.URL, content: object) -> httpx2.Response:
         """httpx2 would turn a redirected POST into a GET, and take GitLab's token header to any host."""

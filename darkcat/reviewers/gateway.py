@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import threading
 import time
 from collections.abc import Callable, Iterable
@@ -23,6 +24,7 @@ from darkcat.text import one_line
 
 FIRST_BACKOFF_SECONDS = 0.5
 MAX_DETAIL_CHARACTERS = 600
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 Progress = Callable[[int], None] | None
 
 
@@ -95,7 +97,7 @@ class Gateway:
                 self._out_of_quota[reviewer] = ending
         return Completion(
             status=ending.status,
-            text=attempt.text,
+            text=_without_keys(attempt.text, call),
             detail=_fit_to_show(ending.detail, call),
             model=one_line(attempt.model)[:200] or reviewer.model,
             usage=usage,
@@ -143,6 +145,15 @@ class Gateway:
     def _slot(self, reviewer: Reviewer, route: Route) -> threading.Semaphore:
         limit = reviewer.concurrency or route.provider.concurrency
         return self._slots.setdefault((reviewer.provider, route.url, route.command, limit), threading.Semaphore(limit))
+
+
+def _without_keys(reply: str, call: Call) -> str:
+    """A script under `set -x`, or a server that echoes its request, puts a key where the reply belongs."""
+    for secret in (call.key, *(value.strip() for name, value in call.environment.items() if _SECRET_NAME.search(name))):
+        # A shorter one is a dummy, such as "placeholder", which a review may well use as a word.
+        if len(secret) >= 16:
+            reply = reply.replace(secret, "[MASKED:key]")
+    return reply
 
 
 def _fit_to_show(detail: str, call: Call) -> str:

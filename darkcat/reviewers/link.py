@@ -16,7 +16,7 @@ from darkcat.reviewers.providers.call import Call, Event
 from darkcat.reviewers.providers.endings import Ending
 
 # The SDKs add keys, organisations and headers from these to any request, wherever it goes.
-_SDK_PREFIXES = ("OPENAI_", "ANTHROPIC_")
+_SDK_PREFIXES = ("OPENAI_", "ANTHROPIC_", "GOOGLE_API_KEY", "GEMINI_API_KEY")
 _DIED = Ending(Status.FAILED, "the process that calls this provider ended unexpectedly. Is memory short?", 0)
 
 

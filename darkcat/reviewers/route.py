@@ -73,8 +73,15 @@ def route_of(reviewer: Reviewer) -> Route:
         key_variable=reviewer.api_key_env or first_set(provider.key_variables),
         region=reviewer.region or _value(provider.region_variables),
         project=reviewer.project or _value(provider.project_variables),
-        is_vendors_own=reviewer.provider in VENDORS and not (reviewer.base_url and reviewer.api_key_env),
+        is_vendors_own=_is_vendors_own(reviewer, provider),
     )
+
+
+def _is_vendors_own(reviewer: Reviewer, provider: Provider) -> bool:
+    # With no project, the SDK calls Vertex in express mode, with Google's API key.
+    if provider is PROVIDERS["vertex"]:
+        return not reviewer.base_url
+    return reviewer.provider in VENDORS and not (reviewer.base_url and reviewer.api_key_env)
 
 
 def setup_fault(reviewer: Reviewer) -> str:

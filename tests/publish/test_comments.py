@@ -298,6 +298,12 @@ def test_lost_inline_comments_are_counted_and_come_next_time(server):
     assert lines(server) == [12]
 
 
+def test_a_token_that_an_error_page_repeats_is_not_shown(server):
+    server.fail("GET", "", 400, f"Bad request with the header {TOKEN}")
+    with pytest.raises(DarkcatError, match=r"with the header \[MASKED:key\]"):
+        publish(server, result(defect()))
+
+
 def test_reads_are_tried_again(server, waits):
     server.fail("GET", "", 503)
     server.fail("GET", "", None)

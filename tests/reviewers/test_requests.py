@@ -87,10 +87,9 @@ def test_ollama_is_told_its_window_and_not_to_cut(gateway, server):
     assert sent(gateway, server, "ollama", model="qwen3-claude-opus-5-distill").body["options"]["num_ctx"] == 32_768
 
 
-def test_a_server_that_cannot_stream_works(gateway, server):
-    server.script(Reply(body={"choices": [{"message": {"content": "All at once."}, "finish_reason": "stop"}]}))
-    done = gateway.ask(served("openai-compatible", server), prompt())
-    assert (done.status, done.text) == (Status.COMPLETE, "All at once.")
+def test_a_key_that_a_server_repeats_is_not_kept(gateway, server):
+    server.script(lambda request: request.headers["authorization"])
+    assert gateway.ask(served("openai-compatible", server), prompt()).text == "Bearer [MASKED:key]"
 
 
 def test_a_character_split_between_two_events_is_joined(gateway, server):
@@ -129,6 +128,17 @@ def test_a_vendors_variables_reach_that_vendor_alone(server, monkeypatch, folder
     assert "authorization" not in server.requests[0].headers
     others = str([request.headers for request in server.requests])
     assert ("private" in others, "dummy-openai" in others, proxy.requests) == (False, False, [])
+
+
+@pytest.mark.parametrize("variable", ["GEMINI_API_KEY", "GOOGLE_API_KEY"])
+def test_a_vertex_proxy_is_not_sent_the_gemini_key(server, monkeypatch, tmp_path, variable):
+    monkeypatch.setenv(variable, KEY)
+    # A missing file ends the SDK's search for a login before it could leave this machine.
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(tmp_path / "none.json"))
+    whole_address = f"{server.url}/models/gemini-4-argon:streamGenerateContent"
+    with Gateway() as gateway:
+        request = sent(gateway, server, "vertex-gemini", base_url=whole_address, api_key_env="", region="", project="")
+    assert KEY not in str(request.headers)
 
 
 @pytest.mark.parametrize(("key", "words"), [("", "TEST_KEY is not set"), ("dummy\nkey", "Copy the key again")])
