@@ -83,6 +83,9 @@ class Attempt:
         )
 
     def _doubted(self, success: Ending) -> Ending:
+        # Some servers, such as llama-server, call a reply finished when they have cut it at the limit.
+        if self.usage.output_tokens == self.call.route.limits.output and not self.call.program:
+            return endings.OUT_OF_TOKENS
         read = self.usage.input_tokens
         if not was_cut(self.call.prompt, read):
             return success if self.text.strip() else _EMPTY

@@ -75,9 +75,10 @@ def test_an_unknown_reason_to_stop_is_no_success(gateway, server):
     assert "NEW_REASON" in done.detail
 
 
-def test_a_reply_that_fills_its_limit_is_truncated_whatever_the_server_says(gateway, server):
+@each_protocol
+def test_a_reply_that_fills_its_limit_is_truncated_whatever_the_server_says(gateway, server, kind):
     server.script(Reply(TEXT, output_tokens=64))
-    assert gateway.ask(served("openai", server, max_output_tokens=64), prompt()).status is Status.TRUNCATED
+    assert gateway.ask(served(kind, server, max_output_tokens=64), prompt()).status is Status.TRUNCATED
 
 
 @each_protocol

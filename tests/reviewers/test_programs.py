@@ -131,6 +131,29 @@ def test_claude_may_print_every_message_and_may_run_out_of_tokens(gateway, tmp_p
     assert (done.status, done.text) == (Status.TRUNCATED, "Half")
 
 
+@pytest.mark.parametrize(
+    ("provider", "result", "status"),
+    [
+        ("claude-cli", {"result": "Half", "stop_reason": "end_turn"}, Status.COMPLETE),
+        ("claude-cli", {"result": "Half", "stop_reason": "model_context_window_exceeded"}, Status.TRUNCATED),
+        ("claude-cli", {"result": "Half", "stop_reason": "tool_use"}, Status.FAILED),
+        ("gemini-cli", {"response": "Half", "warnings": ["Loop detected, stopping execution"]}, Status.FAILED),
+    ],
+)
+def test_a_cli_may_exit_0_on_an_unfinished_reply(gateway, tmp_path, provider, result, status):
+    done = gateway.ask(scripted(tmp_path, f"print({json.dumps(result)!r})", provider), prompt())
+    assert (done.status, done.text) == (status, "Half")
+
+
+def test_a_key_that_a_command_prints_is_not_kept_but_its_settings_are(gateway, tmp_path, monkeypatch):
+    variables = {"MY_TOKEN": KEY, "DUMMY_KEY": "placeholder", "MY_FILE": "shop/refunds/limits.py"}
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    source = f"print(*map(os.environ.get, {list(variables)}))"
+    done = gateway.ask(scripted(tmp_path, source, env=tuple(variables)), prompt())
+    assert done.text == "[MASKED:key] placeholder shop/refunds/limits.py\n"
+
+
 def test_a_failing_command_keeps_its_text_and_hides_its_key(gateway, tmp_path, monkeypatch):
     monkeypatch.setenv("MY_KEY", KEY)
     source = "print('Half'); sys.exit('noise\\n' * 50_000 + 'Bad key ' + os.environ['MY_KEY'])"
@@ -177,9 +200,11 @@ def test_a_runaway_is_killed_with_its_descendants(gateway, tmp_path, then, setti
     wait_until(lambda: all(map(is_gone, done.text.split())))
 
 
-def test_a_child_left_holding_the_pipe_does_not_hold_up_the_reply(gateway, tmp_path):
-    source = "print(subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(600)']).pid)"
-    done = gateway.ask(scripted(tmp_path, source), prompt())
+@pytest.mark.parametrize("child", ["time.sleep(600)", "while os.write(2, b'.'): time.sleep(0.002)"])
+def test_a_child_left_holding_the_pipe_does_not_hold_up_the_reply(gateway, tmp_path, child):
+    code = f"import os, time\n{child}"
+    source = f"print(subprocess.Popen([sys.executable, '-c', {code!r}]).pid)"
+    done = gateway.ask(scripted(tmp_path, source, timeout=60), prompt())
     assert done.status is Status.COMPLETE
     wait_until(lambda: is_gone(done.text))
 

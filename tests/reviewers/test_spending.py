@@ -86,7 +86,7 @@ def test_calls_that_start_together_cannot_pass_the_cap(server):
     server.default = Reply("Fine.", output_tokens=100, delay=0.05)
     with Gateway(5) as gateway:
         answers = ask_all(gateway, [served("ollama", server, concurrency=12, **A_DOLLAR) for _ in range(3)] * 4)
-    assert sorted(done.status for done in answers) == [Status.COMPLETE] * 5 + [Status.OVER_BUDGET] * 7
+    assert sorted(done.status for done in answers) == [Status.OVER_BUDGET] * 7 + [Status.TRUNCATED] * 5
     assert (len(server.requests), gateway.spent) == (5, pytest.approx(5))
     assert sum(done.cost for done in answers) == pytest.approx(5)
     assert all("--max-cost" in done.detail for done in answers if done.status is Status.OVER_BUDGET)

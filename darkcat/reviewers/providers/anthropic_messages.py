@@ -5,18 +5,13 @@ from typing import Any
 
 import anthropic
 import httpx2
-from anthropic.types import MessageParam, RawMessageStreamEvent, TextBlockParam
+from anthropic.types import Message, MessageParam, RawMessageStreamEvent, RefusalStopDetails, TextBlockParam
 
 from darkcat.reviewers.providers import endings
 from darkcat.reviewers.providers.call import Call, Channel
 from darkcat.reviewers.providers.endings import Ending
-from darkcat.reviewers.providers.http import connect
+from darkcat.reviewers.providers.http import connect, whole_reply
 
-_ENDINGS = {
-    "end_turn": endings.COMPLETE,
-    "max_tokens": endings.OUT_OF_TOKENS,
-    "model_context_window_exceeded": endings.OUT_OF_TOKENS,
-}
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
@@ -31,6 +26,8 @@ def ask(call: Call, channel: Channel) -> Ending:
             stream=True,
             timeout=call.route.idle_timeout,  # Or else the SDK sets its own once the stream has begun.
         )
+        if whole := whole_reply(events.response):
+            return _read_whole(Message.model_construct(**whole), channel)
         return _read(events, channel)
 
 
@@ -60,28 +57,40 @@ def _messages(call: Call) -> list[MessageParam]:
 
 def _read(events: Iterable[RawMessageStreamEvent], channel: Channel) -> Ending:
     ending = endings.ENDED_EARLY
-    counts = dict.fromkeys(_COUNTS, 0)
-
-    def report(model: str, usage: object, names: Iterable[str]) -> None:
-        counts.update({name: count for name in names if (count := getattr(usage, name, None))})
-        fresh, output, read, written = counts.values()
-        channel.report(model, fresh + read + written, output, read, written)
-
+    counts: dict[str, int] = {}
     for event in events:
         if event.type == "message_start":
             # Its output count is a placeholder, which must not stand as the total if the stream breaks.
-            report(event.message.model, event.message.usage, set(_COUNTS) - {"output_tokens"})
+            counts = _counts(event.message.usage) | {"output_tokens": 0}
+            _report(event.message.model, counts, channel)
         elif event.type == "content_block_start" and event.content_block.type == "text":
             channel.write(event.content_block.text)
         elif event.type == "content_block_delta" and event.delta.type == "text_delta":
             channel.write(event.delta.text)
         elif event.type == "message_delta":
-            report("", event.usage, _COUNTS)
-            reason, details = event.delta.stop_reason, event.delta.stop_details
-            if reason == "refusal":
-                ending = endings.refused((details and details.category) or reason)
-            elif reason:
-                ending = _ENDINGS.get(reason, endings.stopped_for(reason))
+            counts |= _counts(event.usage)
+            _report("", counts, channel)
+            if event.delta.stop_reason:
+                ending = endings.after(ending, _ending(event.delta.stop_reason, event.delta.stop_details))
         elif event.type == "message_stop":
             break
     return ending
+
+
+def _read_whole(message: Message, channel: Channel) -> Ending:
+    _report(message.model, _counts(message.usage), channel)
+    channel.write("".join(block.text for block in message.content if block.type == "text"))
+    return _ending(message.stop_reason, message.stop_details) if message.stop_reason else endings.ENDED_EARLY
+
+
+def _counts(usage: object) -> dict[str, int]:
+    return {name: count for name in _COUNTS if (count := getattr(usage, name, None))}
+
+
+def _report(model: str, counts: dict[str, int], channel: Channel) -> None:
+    fresh, output, read, written = (counts.get(name, 0) for name in _COUNTS)
+    channel.report(model, fresh + read + written, output, read, written)
+
+
+def _ending(reason: str, details: RefusalStopDetails | None) -> Ending:
+    return endings.refused(details.category) if details and details.category else endings.of_claude(reason)

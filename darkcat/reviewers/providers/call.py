@@ -62,6 +62,8 @@ class Channel:
         self._bytes = 0
 
     def write(self, text: str | None) -> None:
+        if not isinstance(text, str | None):
+            raise TypeError(f"{type(text).__name__} in place of text")
         if text:
             self.send(text)
 

@@ -12,7 +12,6 @@ _ARGUMENTS = (
 )  # fmt: skip
 # Otherwise an @path in the change would make the CLI read that file and send it.
 _VARIABLES = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
-_ENDINGS = {"max_tokens": endings.OUT_OF_TOKENS, "refusal": endings.refused("refusal")}
 
 
 class _Usage(Struct):
@@ -49,4 +48,5 @@ def ask(call: Call, channel: Channel) -> Ending:
     model = max(models, key=lambda name: models[name].output_tokens, default="")
     channel.report(model, usage.input_tokens + sum(cached), usage.output_tokens, *cached)
     channel.write(answer.result)
-    return _ENDINGS.get(answer.stop_reason or "", endings.COMPLETE)
+    # Older versions give no reason.
+    return endings.of_claude(answer.stop_reason or "end_turn")

@@ -29,6 +29,17 @@ def stopped_for(reason: object) -> Ending:
     return Ending(Status.FAILED, f"the model stopped before it was done ({reason}). Try again, or try another model.")
 
 
+def of_claude(stop_reason: str) -> Ending:
+    if stop_reason in ("max_tokens", "model_context_window_exceeded"):
+        return OUT_OF_TOKENS
+    return {"end_turn": COMPLETE, "refusal": refused(stop_reason)}.get(stop_reason, stopped_for(stop_reason))
+
+
+def after(earlier: Ending, later: Ending) -> Ending:
+    """A proxy may close every stream with a "stop" of its own, which must not undo the model's reason."""
+    return later if earlier in (ENDED_EARLY, COMPLETE) else earlier
+
+
 def silent_for(seconds: float) -> Ending:
     return Ending(Status.TIMEOUT, f"nothing arrived for {seconds:g} s. Raise idle_timeout if the model is that slow.")
 

@@ -38,6 +38,7 @@ class _Error(Struct):
 class _Result(Struct):
     response: str | None = None
     error: _Error | None = None
+    warnings: list[str] = []
     stats: _Stats = field(default_factory=_Stats)
 
 
@@ -55,4 +56,5 @@ def ask(call: Call, channel: Channel) -> Ending:
         tokens = models[model].tokens
         channel.report(model, tokens.prompt, tokens.candidates + tokens.thoughts, tokens.cached)
     channel.write(answer.response)
-    return endings.COMPLETE
+    # It exits 0 with a warning when it has stopped the model itself, as it does when the reply repeats itself.
+    return endings.stopped_for("; ".join(answer.warnings)) if answer.warnings else endings.COMPLETE

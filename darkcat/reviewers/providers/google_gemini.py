@@ -75,5 +75,5 @@ def _read(chunks: Iterable[types.GenerateContentResponse], channel: Channel) -> 
             parts = (candidate.content and candidate.content.parts) or []
             channel.write("".join(part.text or "" for part in parts if not part.thought))
             if reason := candidate.finish_reason:
-                ending = _ENDINGS.get(reason.value, endings.stopped_for(reason.value))
+                ending = endings.after(ending, _ENDINGS.get(reason.value, endings.stopped_for(reason.value)))
     return ending

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Iterator
-from typing import cast
+from typing import Any, cast
 
 import httpx2
 
@@ -59,6 +59,16 @@ def connect(call: Call, channel: Channel, *sdk_errors: type[Exception]) -> Itera
             yield client
     except expected as error:
         raise CallEnded(_ending(call, channel, error, responses[-1] if responses else None)) from error
+
+
+def whole_reply(response: httpx2.Response) -> dict[str, Any] | None:
+    """The answer of a server that cannot stream, and sends one JSON object. None for a stream."""
+    if "json" not in response.headers.get("content-type", "") or not response.read().lstrip().startswith(b"{"):
+        return None
+    whole: dict[str, Any] = response.json()
+    if whole.get("error"):
+        raise CallEnded(broke_off(whole))
+    return whole
 
 
 def _ending(call: Call, channel: Channel, error: BaseException, response: httpx2.Response | None) -> Ending:

@@ -38,6 +38,6 @@ def ask(call: Call, channel: Channel) -> Ending:
                 channel.write(chunk.get("message", {}).get("content"))
                 if chunk.get("done"):
                     channel.report(chunk.get("model"), chunk.get("prompt_eval_count"), chunk.get("eval_count"))
-                    reason = chunk.get("done_reason")
+                    reason = chunk.get("done_reason") or "stop"  # The API makes it optional.
                     return _ENDINGS.get(reason, endings.stopped_for(reason))
     return endings.ENDED_EARLY

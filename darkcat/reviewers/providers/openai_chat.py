@@ -11,7 +11,7 @@ from darkcat.reviewers.catalog import is_openai_reasoner
 from darkcat.reviewers.providers import endings
 from darkcat.reviewers.providers.call import Call, Channel
 from darkcat.reviewers.providers.endings import Ending
-from darkcat.reviewers.providers.http import connect
+from darkcat.reviewers.providers.http import connect, whole_reply
 
 # Together ends a finished reply with "eos", and Hugging Face's server with "eos_token".
 _ENDINGS = dict.fromkeys(("stop", "eos", "eos_token"), endings.COMPLETE) | {
@@ -36,14 +36,11 @@ def ask(call: Call, channel: Channel) -> Ending:
             extra_body=limit | (_OPENROUTER_OPTIONS if reviewer.provider == "openrouter" else {}),
             extra_headers={} if call.key else {"Authorization": openai.omit},
         )
-        response = chunks.response
-        if "json" in response.headers.get("content-type", "") and response.read().lstrip().startswith(b"{"):
-            return _read([_as_chunk(response.json())], channel)
-        return _read(chunks, channel)
+        whole = whole_reply(chunks.response)
+        return _read([_as_chunk(whole)] if whole else chunks, channel)
 
 
 def _as_chunk(whole: dict[str, Any]) -> ChatCompletionChunk:
-    """For a server that cannot stream, and answers all at once."""
     for choice in whole.get("choices") or []:
         choice["delta"] = choice.get("message")
     return ChatCompletionChunk.model_construct(**whole)
@@ -61,8 +58,15 @@ def _read(chunks: Iterable[ChatCompletionChunk], channel: Channel) -> Ending:
             channel.report(model, usage.prompt_tokens, output, cached)
         for choice in chunk.choices or []:
             if choice.delta:
-                channel.write(choice.delta.content)
+                channel.write(_text(choice.delta.content))
                 refusal += choice.delta.refusal or ""
-            if choice.finish_reason:
-                ending = _ENDINGS.get(choice.finish_reason, endings.stopped_for(choice.finish_reason))
+            if reason := choice.finish_reason:
+                ending = endings.after(ending, _ENDINGS.get(reason, endings.stopped_for(reason)))
     return endings.refused(refusal) if refusal else ending
+
+
+def _text(content: str | list[dict[str, Any]] | None) -> str | None:
+    """Mistral's reasoning models send a list of parts, with their thinking beside the text."""
+    if isinstance(content, list):
+        return "".join(part.get("text", "") for part in content if part.get("type") == "text")
+    return content

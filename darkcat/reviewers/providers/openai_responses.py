@@ -4,15 +4,17 @@ from collections.abc import Iterable
 
 import openai
 import openai.resources.responses  # The SDK would import this on first use, in several threads at once.
-from openai.types.responses import Response, ResponseStreamEvent
+from openai.types.responses import Response, ResponseOutputItem, ResponseStreamEvent
 
 from darkcat.reviewers.catalog import is_openai_reasoner, takes_cache_breakpoints
 from darkcat.reviewers.providers import endings
 from darkcat.reviewers.providers.call import Call, Channel
 from darkcat.reviewers.providers.endings import Ending
-from darkcat.reviewers.providers.http import connect
+from darkcat.reviewers.providers.http import connect, whole_reply
 from darkcat.reviewers.providers.http_errors import broke_off
 from darkcat.text import digest
+
+_ENDINGS = {"max_output_tokens": endings.OUT_OF_TOKENS, "content_filter": endings.refused("content_filter")}
 
 
 def ask(call: Call, channel: Channel) -> Ending:
@@ -35,17 +37,23 @@ def ask(call: Call, channel: Channel) -> Ending:
             store=False,
             stream=True,
         )
-        return _read(events, call, channel)
+        if (whole := whole_reply(events.response)) and "output" in whole:
+            whole.setdefault("status", "completed")
+            return _finish(Response.model_construct(**whole), channel, was_streamed=False)
+        return _read(events, channel)
 
 
-def _read(events: Iterable[ResponseStreamEvent], call: Call, channel: Channel) -> Ending:
+def _read(events: Iterable[ResponseStreamEvent], channel: Channel) -> Ending:
     items_with_text: set[int] = set()
+    items: list[ResponseOutputItem] = []
     refusal = ""
     for event in events:
         if event.type == "response.output_text.delta":
             starts_another = bool(items_with_text) and event.output_index not in items_with_text
             items_with_text.add(event.output_index)
             channel.write("\n\n" * starts_another + event.delta)
+        elif event.type == "response.output_item.done":
+            items.append(event.item)
         elif event.type == "response.refusal.done":
             refusal = event.refusal
         elif event.type == "error":
@@ -53,25 +61,28 @@ def _read(events: Iterable[ResponseStreamEvent], call: Call, channel: Channel) -
         elif (
             event.type == "response.completed" or event.type == "response.incomplete" or event.type == "response.failed"
         ):
-            if not items_with_text and event.response.output:
-                channel.write(event.response.output_text)
-            ending = _finish(event.response, call, channel)
+            # The status is optional, and some servers do not repeat the items.
+            status = event.response.status or event.type.removeprefix("response.")
+            response = event.response.model_copy(update={"status": status, "output": event.response.output or items})
+            ending = _finish(response, channel, was_streamed=bool(items_with_text))
             return endings.refused(refusal) if refusal else ending
     return endings.ENDED_EARLY
 
 
-def _finish(response: Response, call: Call, channel: Channel) -> Ending:
-    usage = response.usage
+def _finish(response: Response, channel: Channel, *, was_streamed: bool) -> Ending:
+    messages = [item for item in response.output or [] if item.type == "message"]
+    parts = [part for message in messages for part in message.content or []]
+    if not was_streamed:
+        channel.write("\n\n".join(part.text for part in parts if part.type == "output_text"))
     channel.report(response.model)
-    if usage:
+    if usage := response.usage:
         cache = (getattr(usage.input_tokens_details, name, 0) for name in ("cached_tokens", "cache_write_tokens"))
         channel.report(response.model, usage.input_tokens, usage.output_tokens, *cache)
-    reason = response.incomplete_details and response.incomplete_details.reason
     if response.error:
         return broke_off({"code": response.error.code, "message": response.error.message})
-    # llama-server says "completed" of a reply that it cut at the limit.
-    if reason == "max_output_tokens" or (usage and usage.output_tokens == call.route.limits.output):
-        return endings.OUT_OF_TOKENS
-    if reason == "content_filter":
-        return endings.refused(reason)
-    return endings.COMPLETE if response.status == "completed" else endings.stopped_for(reason or response.status)
+    if refusal := next((part.refusal for part in parts if part.type == "refusal"), None):
+        return endings.refused(refusal)
+    if reason := response.incomplete_details and response.incomplete_details.reason:
+        return _ENDINGS.get(reason, endings.stopped_for(reason))
+    status = "incomplete" if messages and messages[-1].status == "incomplete" else response.status
+    return endings.COMPLETE if status == "completed" else endings.stopped_for(status)

@@ -108,11 +108,11 @@ def _output(process: subprocess.Popen[bytes], call: Call, channel: Channel) -> I
         now = time.monotonic()
         if process.poll() is not None:
             linger_until = min(linger_until, now + _LINGER_SECONDS)
+        if now > linger_until and arrivals.empty():
+            return
         try:
             pipe, data = arrivals.get(timeout=_POLL_SECONDS)
         except queue.Empty:
-            if now > linger_until:
-                return
             if process.returncode is None and now - heard > call.route.idle_timeout:
                 raise CallEnded(endings.silent_for(call.route.idle_timeout)) from None
             continue
