@@ -1,6 +1,7 @@
 name: darkcat
 
 # This event runs the default branch's workflow, with secrets, for forks too. Add no step that checks out the change.
+# In a public repository, GitHub blocks it until a policy under Settings > Actions > Policies allows it for this file.
 on: pull_request_target
 
 permissions: {}
