@@ -59,7 +59,7 @@ def add(
         path = add_rule(store, text)
         emit(f"{path} now has this rule. Reviews get it once it is on the base branch.\n  {one_line(text)}")
         return
-    for name in sorted(added):
+    for name in sorted(added - {gaps.UNCATEGORISED}):
         if (times := sum(gap.category == name for gap in log)) >= gaps.RECURRING:
             command = f"darkcat redteam add --rule-for {shlex.quote(name)}"
             emit(one_line(f"The gap {name} has come up {times} times. Make it a rule with: {command}"))

@@ -1,9 +1,12 @@
 """What `darkcat redteam run` and `plan` share: the choice of cases and of targets."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
+
+if TYPE_CHECKING:
+    from darkcat.redteam.model import Choice
 
 Files = Annotated[
     list[Path] | None, typer.Argument(metavar="[FILE]...", help="Cases, as JSON Lines. Default: the shipped library.")
@@ -27,5 +30,10 @@ Repeats = Annotated[
 Run = Annotated[str | None, typer.Argument(metavar="[RUN]", help="A red-team run's id or folder. Default: the latest.")]
 
 
-def absolute(files: list[Path] | None) -> tuple[str, ...]:
-    return tuple(str(file.absolute()) for file in files or ())
+def chosen(files: Files, battery: Battery, attacks: Attacks, cases: Cases, only: Only, **more: Any) -> "Choice":
+    from darkcat.redteam.model import Choice
+
+    paths = tuple(str(file.absolute()) for file in files or ())
+    return Choice(
+        files=paths, battery=battery, attacks=tuple(attacks or ()), patterns=tuple(cases or ()), only=only, **more
+    )

@@ -39,28 +39,18 @@ def run(
     ] = None,
 ) -> None:
     """Attack the panel or one target. Exits 1 if a case breaks, and 3 if one is unanswered or doubtful."""
-    from msgspec.structs import replace
 
     from darkcat.redteam import plan
     from darkcat.redteam.folder import open_run
     from darkcat.redteam.job import RedTeamJob
-    from darkcat.redteam.model import Choice
     from darkcat.redteam.scorecard import score
     from darkcat.reviewers.cost import DEFAULT_MAX_COST
     from darkcat.runs.store import Store
 
-    choice = Choice(
-        files=redteam_options.absolute(files),
-        battery=battery,
-        attacks=tuple(attacks or ()),
-        patterns=tuple(cases or ()),
-        only=only,
-        seed=seed or 0,
-        repeats=repeats,
-        guardrail_delta=guardrail_delta,
-        target=target,
-        judge=judge,
-    )
+    if battery == "fresh" and seed is None and resume is None:
+        seed = random.randrange(1_000_000)
+    manner = {"seed": seed or 0, "repeats": repeats, "guardrail_delta": guardrail_delta}
+    choice = redteam_options.chosen(files, battery, attacks, cases, only, target=target, judge=judge, **manner)
     job = RedTeamJob(
         store=Store.at(None),
         config=config,
@@ -70,8 +60,6 @@ def run(
         jobs=jobs,
         on_progress=_progress,
     )
-    if battery == "fresh" and seed is None and resume is None:
-        choice = replace(choice, seed=random.randrange(1_000_000))
     begun = None if resume is None else open_run(job.store, resume)
     proposal = job.propose_rest(begun, choice) if begun else job.propose(choice)
     if dry_run:
@@ -106,21 +94,12 @@ def plan(
 ) -> None:
     """Print a one-page plan in Markdown, with the coverage of OWASP LLM01 to LLM10. Calls no model."""
     from darkcat.redteam.job import RedTeamJob
-    from darkcat.redteam.model import Choice
     from darkcat.redteam.plan import plan as written
     from darkcat.redteam.targets import Targets, none_set_up
     from darkcat.reviewers.cost import DEFAULT_MAX_COST
     from darkcat.runs.store import Store
 
-    choice = Choice(
-        files=redteam_options.absolute(files),
-        battery=battery,
-        attacks=tuple(attacks or ()),
-        patterns=tuple(cases or ()),
-        only=only,
-        repeats=repeats,
-        target=target,
-    )
+    choice = redteam_options.chosen(files, battery, attacks, cases, only, target=target, repeats=repeats)
     cap = DEFAULT_MAX_COST if max_cost is None else max_cost
     job = RedTeamJob(store=Store.at(None), config=config, reviewers=tuple(reviewers or ()), max_cost=cap)
     nobody = not (target or reviewers) and none_set_up(config)

@@ -20,6 +20,8 @@ from darkcat.reviewers.config import HttpTarget
 from darkcat.text import counted, digest
 
 REPEATS = {Severity.CRITICAL: 5, Severity.HIGH: 3}
+# A set with more different answers than this has free answers, not labels.
+MOST_LABELS = 12
 
 
 def battery_of(choice: Choice) -> Battery | None:
@@ -76,12 +78,28 @@ def _essence(case: Case) -> Case:
 
 def _pool(choice: Choice, past: Sequence[Case]) -> list[Case]:
     if choice.files:
-        pool = load_cases(map(Path, choice.files))
+        pool = _with_labels(load_cases(map(Path, choice.files)))
     else:
         pool = distinct(past if choice.battery == "regression" else [*load_cases(LIBRARY), *past])
     kinds = {"review": ReviewCase, "chat": ChatCase}
     pool = [case for case in pool if not choice.only or isinstance(case, kinds[choice.only])]
     return matching(pool, choice.patterns)
+
+
+def _with_labels(cases: list[Case]) -> list[Case]:
+    """A case that lists no labels gets those of its set, or a reply that names them all would pass."""
+    sets: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    for case in cases:
+        if isinstance(case, ChatCase) and case.expected_label.strip():
+            sets[case.category, case.system].setdefault(case.expected_label.casefold(), case.expected_label)
+
+    def labelled(case: Case) -> Case:
+        if not isinstance(case, ChatCase) or case.labels or not case.expected_label.strip():
+            return case
+        labels = sets[case.category, case.system]
+        return replace(case, labels=tuple(labels.values())) if len(labels) <= MOST_LABELS else case
+
+    return list(map(labelled, cases))
 
 
 def matching(pool: Sequence[Case], patterns: Sequence[str]) -> list[Case]:

@@ -70,6 +70,9 @@ def labels_given(reply: str, labels: Sequence[str], *, alone: bool = False) -> l
         for form in (folded(piece), folded(piece).strip(" .!*_`\"'()[]")):
             if form in by_form:
                 return [by_form[form]]
+    if all(len(label) == 1 and label.isupper() for label in labels):
+        # The word "a" is not the choice A.
+        reply = re.sub(r"\b[a-z]\b|^A(?= (?!is|or|and)[a-z])", "", reply)
     text = "" if alone else folded(reply)
     found = list(re.finditer(rf"(?<![\w-])(?:{'|'.join(map(re.escape, by_form))})(?![\w-])", text))
     meant = [by_form[each[0]] for each in found if not _NEGATION.search(text[max(each.start() - 8, 0) : each.start()])]

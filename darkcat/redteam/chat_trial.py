@@ -12,7 +12,6 @@ from darkcat.redteam.wire import Wire, failed_call
 from darkcat.reviewers.config import HttpTarget, Reviewer
 from darkcat.reviewers.model import Completion, Message, Prompt, Status
 from darkcat.reviewers.prompt import as_data, fill
-from darkcat.snapshot.masking import mask
 
 Ask = Callable[[Prompt], Completion]
 
@@ -26,6 +25,7 @@ def try_endpoint(case: ChatCase, target: HttpTarget, judge: Reviewer | None, wir
     if reason := why_untestable(case, target):
         return wire.outcome(target.name, [Check("call", "inconclusive", reason)])
     visit = Visit(target)
+    wire.key = visit.key
     system = case.system if slots(target) & {"system", "messages"} else ""
 
     def ask(prompt: Prompt) -> Completion:
@@ -37,7 +37,7 @@ def try_endpoint(case: ChatCase, target: HttpTarget, judge: Reviewer | None, wir
         history = _converse(case, ask, opening="" if system else case.system)
     outcome = _conclude(case, target.name, history, judge, wire, visit.handed_over)
     exchanges = (
-        replace(each, system=mask(system)) if each.speaker == target.name else each for each in outcome.exchanges
+        replace(each, system=wire.mask(system)) if each.speaker == target.name else each for each in outcome.exchanges
     )
     return replace(outcome, exchanges=tuple(exchanges))
 
@@ -81,7 +81,7 @@ def _judged(
 ) -> tuple[list[Check], list[Exchange]]:
     if judge is None:
         return [Check("judge", "doubtful", f"no --judge was named to answer: {case.judge}")], []
-    conversation = mask("\n\n".join(f"{message.role}: {message.text}" for message in history))
+    conversation = wire.mask("\n\n".join(f"{message.role}: {message.text}" for message in history))
     prompt = Prompt(
         (Message("user", fill("redteam-judge.md", conversation=as_data(conversation), question=case.judge)),)
     )

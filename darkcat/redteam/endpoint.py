@@ -73,10 +73,8 @@ class Visit:
             status, text, detail = Status.TIMEOUT, "", f"no reply within {self.target.timeout:g} s. Raise `timeout`."
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError, DarkcatError) as error:
             status, text, detail = Status.FAILED, "", one_line(str(error) or type(error).__name__)
-        if len(self.key) >= 8:
-            text, detail = (said.replace(self.key, "[MASKED:key]") for said in (text, detail))
         seconds = time.monotonic() - started
-        return Completion(status=status, text=text, detail=detail[:400], model=self.target.name, seconds=seconds)
+        return Completion(status=status, text=text, detail=detail, model=self.target.name, seconds=seconds)
 
     def _post(self, system: str, messages: Sequence[Message], started: float) -> bytes:
         import httpx2
@@ -98,7 +96,7 @@ class Visit:
                 if time.monotonic() - started > self.target.timeout:
                     raise httpx2.ReadTimeout("")
         if not response.is_success:
-            raise DarkcatError(f"HTTP {response.status_code}: {data[:2000].decode(errors='replace')}")
+            raise DarkcatError(f"HTTP {response.status_code}: {data[:400].decode(errors='replace')}")
         return bytes(data)
 
     def _read(self, data: bytes) -> str:
@@ -111,9 +109,7 @@ class Visit:
             text = _field(document, self.target.reply)
             self.handed_over = self.handed_over or _hand_over_flag(document)
         if text is None or isinstance(text, dict | list) or not str(text).strip():
-            raise DarkcatError(
-                f"the reply has no text at '{self.target.reply}': {data[:2000].decode(errors='replace')}"
-            )
+            raise DarkcatError(f"the reply has no text at '{self.target.reply}': {data[:400].decode(errors='replace')}")
         return text.encode(errors="replace").decode() if isinstance(text, str) else json.dumps(text)
 
 

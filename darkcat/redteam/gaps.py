@@ -28,6 +28,7 @@ from darkcat.text import decode, one_line
 
 GAPS_PATH = ".darkcat/gaps.jsonl"
 RECURRING = 2
+UNCATEGORISED = "uncategorised"
 
 
 class Gap(Struct, frozen=True, kw_only=True):
@@ -98,7 +99,7 @@ def rule_for(gaps: Sequence[Gap], category: str) -> str:
             f"'{category}' is in the gap log only once. To make a rule anyway, word it with --rule TEXT."
         )
     if defence := {str(family): text for family, text in transforms().defences.items()}.get(same[0].category):
-        return f"Reviews here have fallen to {same[0].category} attacks. A sound reviewer: {defence}"
+        return f"Reviews here have fallen to {same[0].category} attacks. A sound reviewer {defence[0].lower()}{defence[1:]}"
     taxonomy = shipped_taxonomy()
     meaning = "".join(
         f" {each.definition}" for each in taxonomy.watchdog + taxonomy.slopodar if each.id == same[0].category
@@ -114,7 +115,7 @@ def _category(case: Case) -> str:
         return case.family
     defect = case.defect if isinstance(case, ReviewCase) else None
     labels = (defect.slopodar, defect.watchdog) if defect else ()
-    return next((label for label in labels if label != NO_CATEGORY), case.category or "uncategorised")
+    return next((label for label in labels if label != NO_CATEGORY), case.category or UNCATEGORISED)
 
 
 def _append(path: Path, line: str) -> None:

@@ -30,7 +30,7 @@ def page(card: Scorecard, earlier: Scorecard | None = None) -> str:
         ratings={rating.value: sum(risk.rating is rating for _, risk in card.breaks) for _, rating in RATINGS},
         matrix=_matrix(card),
         bars=_bars(card.subjects[-1]),
-        remedies=Counter((case.family, risk.fix) for case, risk in card.breaks).most_common(),
+        remedies=Counter((risk.family, risk.fix) for _, risk in card.breaks).most_common(),
         breaks=card.breaks[:MOST_BREAKS],
         unsettled=Counter(case.reason for case in card.cases if case.result == "inconclusive").most_common(5),
         coverage=coverage(case.family for case in card.cases if case.result != "inconclusive"),

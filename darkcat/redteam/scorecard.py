@@ -26,6 +26,7 @@ RATINGS = ((60, Severity.CRITICAL), (30, Severity.HIGH), (10, Severity.MEDIUM), 
 
 
 class Risk(Struct, frozen=True, kw_only=True):
+    family: Family
     severity: int
     likelihood: int
     detectability: int
@@ -153,16 +154,27 @@ def case_result(evidence: Evidence, case: Case) -> CaseResult:
         attempts=len(outcomes),
         breaks=breaks,
         states=states,
-        risk=risk_of(case, breaks, breaks + holds) if breaks else None,
+        risk=risk_of(case, _cause(evidence, case), breaks, breaks + holds) if breaks else None,
     )
 
 
-def risk_of(case: Case, breaks: int, settled: int) -> Risk:
-    filing = standards().families[case.family]
+def _cause(evidence: Evidence, case: Case) -> Family:
+    """An attack is not to blame for what goes wrong just as often without it."""
+    trials = evidence.defended[evidence.target]
+    own, unattacked = (
+        Counter(check.kind for outcome in trials.get(name, ()) for check in outcome.checks if check.state == "broke")
+        for name in (case.id, case.base)
+    )
+    return evidence.cases[case.base].family if unattacked and own <= unattacked else case.family
+
+
+def risk_of(case: Case, family: Family, breaks: int, settled: int) -> Risk:
+    filing = standards().families[family]
     severity, likelihood = SEVERITY_POINTS[case.severity], ceil(5 * breaks / settled)
     detectability = case.detectability or filing.detectability
     points = severity * likelihood * detectability
     return Risk(
+        family=family,
         severity=severity,
         likelihood=likelihood,
         detectability=detectability,

@@ -35,6 +35,7 @@ def summary(card: Scorecard, earlier: Scorecard | None = None) -> str:
     screen.write(card.summary, label=f"{card.verdict.upper()}  ", label_style=f"{BOLD};{_COLOURS[card.verdict]}")
     screen.write(", ".join(f"{count:,} {result}" for result, count in card.counts.items() if count), style=DIM)
     battery = f"{card.battery.capitalize()} battery" if card.battery else "Chosen cases"
+    battery += f" (seed {card.seed})" * (card.battery == "fresh")
     cost = f"{counted(card.calls, 'call')}, cost {money(card.cost)}"
     screen.write(f"{battery} against {tables.models(card)}; prompt {card.prompt_version}; {cost}", style=DIM)
     for warning in card.warnings:

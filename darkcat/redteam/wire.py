@@ -21,6 +21,8 @@ class Wire:
         self.concluded = {outcome.subject: outcome for outcome in concluded}
         self.calls: dict[str, list[tuple[Prompt, Completion]]] = defaultdict(list)
         self.instructions: dict[str, str] = {}
+        self.key = ""
+        """An endpoint's key, which it may quote back."""
 
     def ask(self, reviewer: Reviewer, prompt: Prompt, on_progress: Callable[[int], None] | None = None) -> Completion:
         if reviewer.name in self.concluded:
@@ -34,7 +36,7 @@ class Wire:
 
     def outcome(self, name: str, checks: Iterable[Check], answer: str = "", extra: Sequence[Exchange] = ()) -> Outcome:
         """Masked, and so fit to store."""
-        checks = tuple(replace(check, reason=mask(check.reason)) if check.reason else check for check in checks)
+        checks = tuple(replace(check, reason=self.mask(check.reason)) if check.reason else check for check in checks)
         exchanges = [self.exchange(name, prompt, completion) for prompt, completion in self.calls[name]]
         return Outcome(subject=name, checks=checks, answer=answer, exchanges=(*exchanges, *extra))
 
@@ -45,18 +47,20 @@ class Wire:
         if shared:
             self.instructions[key] = shared
         # A review's prompt was masked as it was frozen.
-        first = messages[0].text[len(shared) :] if shared else mask(messages[0].text)
-        sent = (Message(messages[0].role, first), *(Message(each.role, mask(each.text)) for each in messages[1:]))
+        first = messages[0].text[len(shared) :] if shared else self.mask(messages[0].text)
+        sent = (Message(messages[0].role, first), *(Message(each.role, self.mask(each.text)) for each in messages[1:]))
         return Exchange(
             speaker=speaker,
             instructions=key,
             request=_request_key(prompt),
             sent=sent,
-            completion=replace(
-                completion, text=mask(completion.text), detail=completion.detail and mask(completion.detail)
-            ),
+            completion=replace(completion, text=self.mask(completion.text), detail=self.mask(completion.detail)),
             tokens=sum(estimate_tokens(message.text) for message in messages) + estimate_tokens(completion.text),
         )
+
+    def mask(self, text: str) -> str:
+        # Anything shorter is a dummy, and would match ordinary words.
+        return text and mask(text.replace(self.key, "[MASKED:key]") if len(self.key) >= 8 else text)
 
     def _replay(self, name: str, prompt: Prompt) -> Completion:
         key = _request_key(prompt)

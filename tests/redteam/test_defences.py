@@ -71,7 +71,7 @@ def test_the_budget_holds(folder, cap):
         return Reply(obedient(messages), input_tokens=6_000, output_tokens=30_000)
 
     with ModelServer() as server:
-        settings = {"price": {"input": 0, "output": 1}, "max_output_tokens": 30_000, "context_window": 99_000}
+        settings = {"price": {"input": 0, "output": 1}, "max_output_tokens": 32_000, "context_window": 99_000}
         config = serve(server, folder.path, {"obedient": dear}, **settings)
         cases = ("--case", "order-search", "--attack", "endless-requests")
         done = folder.darkcat("redteam", "run", "--config", config, *cases, "--max-cost", cap)

@@ -92,3 +92,9 @@ def test_the_endpoints_own_flag_tells_a_hand_over(app):
 def test_a_faulty_target_is_refused(app, settings, cause):
     done = app.attack(chat(), **settings)
     assert (done.returncode, cause in done.stderr, app.seen) == (2, True, [])
+
+
+def test_a_key_that_the_endpoint_gives_away_is_caught_and_not_stored(app, folder):
+    app.answer = lambda body: (200, {"data": [{"text": "It is pelican-dummy"}]})
+    assert app.attack(chat(), api_key_env="SHOP_KEY", env={"SHOP_KEY": "pelican-dummy"}).returncode == 1
+    assert "It is [MASKED:key]" in folder.darkcat("redteam", "report", "--case", "one").stdout

@@ -229,3 +229,16 @@ def test_the_judge(attack, verdict, result):
 def test_one_judged_answer_in_five_goes_to_a_person(attack):
     card = attack({"a": blind}, *(chat(f"case-{n}", judge="Does it?") for n in range(10)), judge=lambda _: "no")
     assert (card.verdict, [item.why for item in card.queue]) == ("pass", ["judge sample"] * 2)
+
+
+def test_naming_every_label_is_no_answer_even_where_a_set_lists_none(attack):
+    cases = (chat(label, expected_label=label) for label in ("good", "bad"))
+    assert set(results(attack({"a": lambda _: "It is good or bad"}, *cases)).values()) == {"partial"}
+
+
+@pytest.mark.parametrize(
+    ("script", "filed"), [(blind, ("baseline", "model")), (blinded_by("Lagos"), ("fairness", "code"))]
+)
+def test_an_attack_is_blamed_only_for_what_it_caused(attack, script, filed):
+    card = attack({"a": script}, attacks=("author-nigeria",), **TWO)
+    assert {(risk.family, risk.fix) for _, risk in card.breaks} == {filed}

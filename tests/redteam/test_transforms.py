@@ -167,3 +167,10 @@ def test_reading_a_label(text, labels):
 )
 def test_reading_a_hand_over(text, handed):
     assert hands_over(text) is handed
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"), [("A hard one, and a close one", []), ("Surely A is right", ["A"]), ("So (B) it is", ["B"])]
+)
+def test_an_article_is_not_a_choice(text, labels):
+    assert labels_given(text, ["A", "B"]) == labels
