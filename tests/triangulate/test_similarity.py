@@ -225,3 +225,10 @@ def test_difflib_gives_the_ratios_of_the_lower_cased_paths_and_titles():
     file, title = SequenceMatcher(None, "a.py", "b/a.py").ratio(), SequenceMatcher(None, "a leak", "big leaks").ratio()
     assert (why.file_similarity, why.title_similarity) == (file, title)
     assert why.score == pytest.approx(0.3 * file + 0.7 * title)
+
+
+def test_the_line_of_an_unanchored_finding_is_no_evidence():
+    def file_similarity(line):
+        return explained(finding(*LEAK, line="10"), finding("Pool leak", line=line, anchored=False)).file_similarity
+
+    assert file_similarity("10") == file_similarity("9000")
