@@ -1,9 +1,11 @@
 """The secrets that a change adds."""
 
+import re
+
 from darkcat.snapshot.changes import numbered, rows_of, text_of
 from darkcat.snapshot.content import MAX_FILE_BYTES, safe, split_lines
 from darkcat.snapshot.edits import Edit
-from darkcat.snapshot.masking import find_secrets, is_secret_file
+from darkcat.snapshot.masking import MARKER_PREFIX, find_secrets, is_secret_file
 from darkcat.snapshot.model import AddedSecret
 from darkcat.text import digest
 
@@ -34,7 +36,7 @@ class SecretFinder:
         for secret in certain:
             number, line = lines[secret.line - 1]
             if number in added:
-                shown = "".join(line.partition("]")[:2]) if is_secret_file(path) else line
+                shown = _only_the_name(line, secret.kind) if is_secret_file(path) else line
                 identity = _identity(text[secret.start : secret.end])
                 self._found.append(AddedSecret(self._branch, path, number, secret.kind, shown[:_MAX_LINE], identity))
 
@@ -45,6 +47,12 @@ class SecretFinder:
             _identity(text[old.start : old.end]) for text, path in self._old_texts for old in find_secrets(text, path)
         }
         return [secret for secret in dict.fromkeys(self._found) if secret.identity not in known]
+
+
+def _only_the_name(line: str, kind: str) -> str:
+    """The rest of a secret file's line may be secret too, in a form that no rule knows."""
+    name = re.match(r"(?:export )?[A-Za-z_]\w* ?= ?", line)
+    return f"{name[0] if name else ''}{MARKER_PREFIX}{kind}]"
 
 
 def _identity(value: str) -> str:

@@ -16,6 +16,7 @@ _TARGET_VARIABLES = (
     "CHANGE_TARGET",
 )
 _USUAL_NAMES = ("main", "master", "trunk", "develop")
+_REMOTE_HEAD = "refs/remotes/origin/HEAD"
 _PLACES = ("refs/remotes/upstream/", "refs/remotes/origin/", "refs/heads/")
 
 
@@ -50,7 +51,7 @@ def find_base(repository: Repository, given: str | None, branch: str, head: str)
 
 def _given_tip(repository: Repository, given: str) -> dict[str, str]:
     for name in (given, f"origin/{given}"):
-        if tip := repository.resolve(name):
+        if tip := repository.commit_named(name):
             return {name: tip}
     raise _missing(repository, given)
 
@@ -58,20 +59,21 @@ def _given_tip(repository: Repository, given: str) -> dict[str, str]:
 def _default_tips(repository: Repository, branch: str) -> dict[str, str]:
     """The local and remote copies of the likeliest base branch."""
     target = next(filter(None, map(os.environ.get, _TARGET_VARIABLES)), "").removeprefix("refs/heads/")
-    for name in [target] if target else _likely_names(repository, branch):
-        refs = [place + name for place in _PLACES]
-        listed = repository.ask("for-each-ref", "--format=%(refname) %(objectname)", *refs).splitlines()
-        found = dict(line.rsplit(" ", 1) for line in listed)
-        if tips := {ref.split("/", 2)[2]: found[ref] for ref in refs if ref in found}:
+    likely = [target] if target else [*filter(None, [os.environ.get("CI_DEFAULT_BRANCH")]), *_USUAL_NAMES]
+    refs = repository.refs([_REMOTE_HEAD, *(place + name for name in likely for place in _PLACES)])
+    remote_default = refs[_REMOTE_HEAD].target.removeprefix("refs/remotes/origin/") if _REMOTE_HEAD in refs else ""
+    for name in [target] if target else _likely_names(repository, branch, remote_default):
+        copies = [place + name for place in _PLACES]
+        found = refs if name in likely else repository.refs(copies)
+        if tips := {ref.split("/", 2)[2]: found[ref].id for ref in copies if ref in found}:
             return tips
     if target or repository.shallow:
         raise _missing(repository, target or "main")
     raise DarkcatError("No base branch was found. Name one with --base REF, or use --worktree, --staged or --all.")
 
 
-def _likely_names(repository: Repository, branch: str) -> list[str]:
-    remote_head = repository.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
-    default = os.environ.get("CI_DEFAULT_BRANCH") or remote_head.removeprefix("refs/remotes/origin/")
+def _likely_names(repository: Repository, branch: str, remote_default: str) -> list[str]:
+    default = os.environ.get("CI_DEFAULT_BRANCH") or remote_default
     if default == branch and default not in _USUAL_NAMES:
         # A clone of a working copy takes whichever branch was checked out there for the default.
         return [*_USUAL_NAMES] if repository.shallow else [*_USUAL_NAMES, default]

@@ -94,7 +94,7 @@ def _change(edit: Edit) -> Literal["added", "modified", "deleted", "renamed", "m
     if not edit.old or not edit.new:
         return "added" if edit.new else "deleted"
     if edit.old.path != edit.new.path:
-        return "renamed"
+        return "added" if edit.copied else "renamed"
     return "mode changed" if edit.old.mode != edit.new.mode and edit.old.data == edit.new.data else "modified"
 
 
@@ -106,6 +106,8 @@ def _header_name(prefix: str, version: Version | None) -> str:
 
 
 def _notes(edit: Edit, old_text: str, new_text: str) -> Iterator[str]:
+    if edit.copied:
+        yield f"a copy of {quoted(edit.versions[0].path)}, shown as its differences from that file"
     kinds = [_KINDS.get(version.mode, "plain file") for version in edit.versions]
     if kinds[0] != kinds[-1]:
         yield f"was {kinds[0]} (mode {edit.versions[0].mode[:6]}), now {kinds[-1]} (mode {edit.latest.mode[:6]})"

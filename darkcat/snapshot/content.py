@@ -24,6 +24,10 @@ def name_tags(path: str) -> frozenset[str]:
     return frozenset(tags_from_filename(path))
 
 
+def is_named_as_text(path: str) -> bool:
+    return "text" in name_tags(path) and "binary" not in name_tags(path)
+
+
 def encoding_of(data: bytes) -> str:
     """A NUL or a byte-order mark in front of ASCII code must not turn that code into unreadable UTF-16."""
     encoding = json.detect_encoding(data)
@@ -46,13 +50,13 @@ def has_stray_bytes(text: str) -> bool:
 
 def is_binary(path: str, data: bytes) -> bool:
     """A name can vouch for text, but only the bytes can show that a file is binary."""
-    sample, tags = data[:_SAMPLE_BYTES], name_tags(path)
-    if sample.startswith(b"#!") or ("text" in tags and "binary" not in tags):
+    sample = data[:_SAMPLE_BYTES]
+    if sample.startswith(b"#!") or is_named_as_text(path):
         return False
     text = source_text(sample)
     if is_wide(encoding_of(sample)):
         return len(_NOT_PLAIN.findall(text)) * 2 > len(text)
-    if "binary" in tags:
+    if "binary" in name_tags(path):
         # The sample may end in the middle of a character.
         return "\0" in text or has_stray_bytes(text if sample == data else text[:-3])
     return len(_CONTROL.findall(text)) * 20 > len(sample)

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from darkcat.errors import DarkcatError
-from darkcat.snapshot.content import MAX_FILE_BYTES, is_binary, name_tags
+from darkcat.snapshot.content import MAX_FILE_BYTES, is_binary, is_named_as_text, name_tags
 from darkcat.snapshot.edits import Edit
 from darkcat.snapshot.model import Policy, Skip
 from darkcat.snapshot.paths import quoted, suffix
@@ -29,6 +29,7 @@ _CODE = re.compile(
     rb"|(?:def|function|func|fn) \w+\(|(?:const|let|var) \w+ ?=|module\.exports"
     rb"|(?:require|eval|exec|system|__import__|os\.\w+)\(|(?:curl|wget) \S+ )"
 )
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _GENERATED_HEADER = re.compile(
     rb"(?:.*\n){0,4}?[ \t]*(?://|#|/?\*|--|<!--).{0,80}(?:@generated\b|[Gg]enerated .{0,200}DO NOT EDIT)"
 )
@@ -52,7 +53,7 @@ class Coverage:
         if source and target:
             return [edit]
         raise DarkcatError(
-            f"The patch renames {quoted(edit.old.path)} to {quoted(edit.new.path)} without showing the file, and "
+            f"The patch makes {quoted(edit.new.path)} from {quoted(edit.old.path)} without showing all of it, and "
             "only one of those names is reviewed. Make it with `git diff --no-renames`."
         )
 
@@ -62,16 +63,29 @@ class Coverage:
             return reason
         if edit.latest.mode in (SYMLINK, SUBMODULE):
             return None
-        if self._attributes.is_generated(path) or (edit.old and _GENERATED_HEADER.match(edit.old.data[:2000])):
+        if self._attributes.is_generated(path) or _stays_generated(edit):
             return Skip.GENERATED
         if _LOCK_FILE.fullmatch(posixpath.basename(path)) and not _holds_code(edit):
             return Skip.LOCK_FILE
+        if edit.latest.data.startswith(_LFS_POINTER) and edit.new and _is_source(path):
+            return Skip.TOO_LARGE
         if _is_binary(edit):
             return Skip.BINARY
         size = _changed_bytes(edit)
         if size > DATA_BYTES and _is_data(edit):
             return Skip.DATA
         return Skip.TOO_LARGE if size > MAX_DIFF_BYTES else None
+
+
+def _stays_generated(edit: Edit) -> bool:
+    """A patch shows a file's header only when a hunk starts at its first line."""
+    shows_start = edit.whole or any(row.old == 1 for row in (edit.rows or ())[:1])
+    marked = (_GENERATED_HEADER.match(version.data[:2000]) for version in edit.versions)
+    return edit.old is not None and shows_start and all(marked)
+
+
+def _is_source(path: str) -> bool:
+    return is_named_as_text(path) and suffix(path) not in _RECORDS | _DATA_OR_SETTINGS
 
 
 def _holds_code(edit: Edit) -> bool:
@@ -81,7 +95,7 @@ def _holds_code(edit: Edit) -> bool:
 def _is_binary(edit: Edit) -> bool:
     path = edit.latest.path
     if not edit.whole and edit.rows is None:
-        if "text" in name_tags(path) and "binary" not in name_tags(path):
+        if is_named_as_text(path):
             raise DarkcatError(f"The patch does not show {quoted(path)}, a text file. Make it with `git diff --text`.")
         return True
     # A file that was text stays under review, unless its name says that it is meant to be binary.

@@ -40,6 +40,8 @@ class Edit(Struct, frozen=True):
     rows: Sequence[Row] | None = None
     """None when the two versions have yet to be compared."""
     whole: bool = True
+    copied: bool = False
+    """Whether the old file is still there."""
 
     @property
     def versions(self) -> list[Version]:

@@ -1,6 +1,6 @@
 """From a selection to a snapshot."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,14 +13,16 @@ from darkcat.snapshot.commits import Logged, logged, read_log
 from darkcat.snapshot.content import safe
 from darkcat.snapshot.coverage import Coverage
 from darkcat.snapshot.edits import Edit, git_edits, tree_edits
+from darkcat.snapshot.last_snapshot import LastSnapshot
+from darkcat.snapshot.left_out import left_out
 from darkcat.snapshot.model import POLICY_PATH, Policy, Revision, Selection, Snapshot
 from darkcat.snapshot.paths import from_root, quoted, selected
 from darkcat.snapshot.repository import Repository
-from darkcat.snapshot.revisions import resolve, uncommitted_paths
+from darkcat.snapshot.revisions import resolve
 from darkcat.snapshot.survey import survey
 from darkcat.snapshot.tree import Tree
-from darkcat.snapshot.trust import Attributes, read_guidance, read_policy, steering_warnings
-from darkcat.text import BYTES_PER_TOKEN, counted, digest, estimate_tokens
+from darkcat.snapshot.trust import STEERING_NAMES, Attributes, read_guidance, read_policy, steering_warnings
+from darkcat.text import BYTES_PER_TOKEN, digest, estimate_tokens
 
 MIN_CHUNK_TOKENS = 700
 
@@ -43,18 +45,15 @@ def identify(selection: Selection, repository: Repository | None) -> tuple[Revis
 
 def freeze(selection: Selection, repository: Repository | None, chunk_tokens: int) -> Snapshot:
     revisions = resolve(selection, repository)
-    policy, *others = (_policy(selection, repository, revision) for revision in revisions)
-    if any(other != policy for other in others):
-        raise DarkcatError(f"These branches come under different {POLICY_PATH} files. Review them one at a time.")
     selection = replace(selection, paths=from_root(selection.paths, repository))
     if selection.mode == "patch" or repository is None:
-        sources = [_patch_source(selection, repository, revisions[0])]
-    else:
-        sources = [_git_source(selection, repository, revision) for revision in revisions]
-    snapshot = _snapshot(selection, sources, policy, chunk_tokens)
-    if repository is None or selection.mode not in ("branch", "staged", "all"):
-        return snapshot
-    return replace(snapshot, warnings=(*snapshot.warnings, *_left_out(snapshot, repository)))
+        policy = _policy(selection, repository, revisions[0])
+        return _snapshot(selection, [_patch_source(selection, repository, revisions[0])], policy, chunk_tokens)
+    last = LastSnapshot(repository, selection, revisions, chunk_tokens)
+    if not (snapshot := last.get()):
+        snapshot = _from_git(selection, repository, revisions, chunk_tokens)
+        last.put(snapshot)
+    return replace(snapshot, warnings=(*snapshot.warnings, *left_out(selection, snapshot, repository)))
 
 
 def freeze_files(
@@ -79,9 +78,16 @@ def _policy(selection: Selection, repository: Repository | None, revision: Revis
     return read_policy(data, "in the change" if trusted == revision.tree else f"on {revision.base or 'HEAD'}")
 
 
+def _from_git(selection: Selection, repository: Repository, revisions: list[Revision], chunk_tokens: int) -> Snapshot:
+    policy, *others = (_policy(selection, repository, revision) for revision in revisions)
+    if any(other != policy for other in others):
+        raise DarkcatError(f"These branches come under different {POLICY_PATH} files. Review them one at a time.")
+    return _snapshot(selection, [_git_source(selection, repository, each) for each in revisions], policy, chunk_tokens)
+
+
 def _git_source(selection: Selection, repository: Repository, revision: Revision) -> _Source:
     head = Tree.from_git(repository, revision.tree)
-    trusted = head if selection.trust_head else Tree.from_git(repository, revision.trusted_commit)
+    trusted = head if selection.trust_head else Tree.from_git(repository, revision.trusted_commit, STEERING_NAMES)
     edits = git_edits(repository, revision, selection.paths)
     return _Source(revision, edits, read_log(repository, revision), head, trusted)
 
@@ -91,7 +97,7 @@ def _patch_source(selection: Selection, repository: Repository | None, revision:
 
     edits, log = read_patch(selection.patch)
     nothing = Tree.from_texts({})
-    trusted = Tree.from_git(repository, revision.trusted_commit) if repository else nothing
+    trusted = Tree.from_git(repository, revision.trusted_commit, STEERING_NAMES) if repository else nothing
     return _Source(revision, [edit for edit in edits if edit.is_selected(selection.paths)], log, nothing, trusted)
 
 
@@ -140,19 +146,3 @@ def _check_filters(filters: Sequence[str], listings: Sequence[Iterable[str]]) ->
     for pattern in filters:
         if not any(selected(path, [pattern]) for listing in listings for path in listing):
             raise DarkcatError(f"The path {quoted(pattern)} matches no file. Check its spelling and your folder.")
-
-
-def _left_out(snapshot: Snapshot, repository: Repository) -> Iterator[str]:
-    """Work that the user may think is under review. It is an error when nothing else is."""
-    staged = snapshot.mode == "staged"
-    if staged and snapshot.files:
-        return
-    if not staged and repository.resolve("HEAD") not in (revision.head_commit for revision in snapshot.revisions):
-        return
-    paths = [path for path in uncommitted_paths(repository) if selected(path, snapshot.paths)]
-    work = f"{counted(len(paths), 'file')} with uncommitted changes"
-    if paths and not snapshot.chunks and not snapshot.secrets:
-        cause = "Nothing is staged" if staged else "The commits hold nothing to review"
-        raise DarkcatError(f"{cause}, but you have {work}. Review those with --worktree.")
-    if paths:
-        yield f"This review leaves out {work}. Use --worktree for those."

@@ -63,6 +63,9 @@ def read_patch(data: bytes) -> tuple[list[Edit], list[Logged]]:
 
 def _lines(data: bytes) -> list[str]:
     text = source_text(data)
+    # Anywhere else, a lone carriage return is part of a line of code.
+    if "\n" not in text.rstrip():
+        text = text.replace("\r", "\n")
     # No line of a diff starts with an escape. Without one that does, the escapes are the code's own.
     if "\n\x1b[" in text:
         text = _COLOUR.sub("", text)
@@ -136,9 +139,11 @@ class _Reader:
         old = Version(old_name, headers.get("old mode") or headers.get("deleted file mode") or mode)
         new = Version(new_name, headers.get("new mode") or headers.get("new file mode") or mode)
         edit = Edit(old if old_name else None, new if new_name else None, None if unseen else rows, whole=False)
-        if "copy from" in headers:
-            raise BrokenDiff(start, "a copied file is not shown whole (add --no-renames)")
-        return _File(edit, len(self.commits), index_line[0].split("..") if index_line else [])
+        return _File(
+            replace(edit, copied="copy to" in headers),
+            len(self.commits),
+            index_line[0].split("..") if index_line else [],
+        )
 
     def headers(self) -> dict[str, str]:
         headers = {}
@@ -159,7 +164,8 @@ def _promises_hunks(headers: dict[str, str]) -> bool:
         return True
     if "index" in headers:
         return not any(blob in headers["index"] for blob in _EMPTY_BLOB)
-    return not ("new mode" in headers or ("rename to" in headers and headers.get("similarity index", "100%") == "100%"))
+    moved = "rename to" in headers or "copy to" in headers
+    return not ("new mode" in headers or (moved and headers.get("similarity index", "100%") == "100%"))
 
 
 def _in_order(files: list[_File]) -> bool:
@@ -179,7 +185,7 @@ def _combined(files: list[_File]) -> list[Edit]:
         raise DarkcatError(f"The patch changes {quoted(path)} over {MAX_DIFFS_A_FILE} times. Make a single diff.")
     edits: dict[str, Edit] = {}
     for edit, _, _ in files:
-        if earlier := edits.pop(edit.versions[0].path, None):
+        if not edit.copied and (earlier := edits.pop(edit.versions[0].path, None)):
             edit = _joined(earlier, edit)
         if edit.versions:
             if replaced := edits.get(edit.latest.path):
@@ -189,12 +195,14 @@ def _combined(files: list[_File]) -> list[Edit]:
 
 
 def _joined(earlier: Edit, later: Edit) -> Edit:
+    if earlier.copied and not later.new:
+        return Edit(None, None)
     if earlier.rows is None or later.rows is None:
-        return Edit(earlier.old, later.new, None, whole=False)
+        return replace(earlier, new=later.new, rows=None)
     rows = compose(earlier.rows, later.rows)
     if rows is None or bool(earlier.new) != bool(later.old):
         raise _out_of_order(later)
-    return Edit(earlier.old, later.new, rows, whole=False)
+    return replace(earlier, new=later.new, rows=rows)
 
 
 def _out_of_order(edit: Edit) -> DarkcatError:

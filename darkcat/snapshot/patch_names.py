@@ -4,7 +4,9 @@ import codecs
 import re
 from collections.abc import Mapping, Sequence
 
-from darkcat.snapshot.paths import spell
+from darkcat.errors import DarkcatError
+from darkcat.snapshot.masking import is_secret_file
+from darkcat.snapshot.paths import quoted, spell
 from darkcat.snapshot.rows import Row
 
 _QUOTED = re.compile(r'"((?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*)"')
@@ -16,16 +18,18 @@ _PREFIX = re.compile(r"[abciow12]/")
 
 def file_names(headers: Mapping[str, str], rows: Sequence[Row]) -> tuple[str, str]:
     """A name is empty on the side where the file does not exist."""
-    if "rename from" in headers and "rename to" in headers:
-        return _name(headers["rename from"]), _name(headers["rename to"])
+    for verb in ("rename", "copy"):
+        if f"{verb} from" in headers and f"{verb} to" in headers:
+            return _name(headers[f"{verb} from"]), _name(headers[f"{verb} to"])
     if "diff --git" in headers:
         old, new = _halves(headers["diff --git"])
         if "---" in headers and "/dev/null" not in (headers["---"], headers["+++"]):
             old, new = _name(headers["---"]), _name(headers["+++"])
-        name = _common_name(old, new)
     else:
         old, new = (_name(headers[key]).replace("\\", "/") for key in ("---", "+++"))
-        name = _common_name(old, new)
+    name = _common_name(old, new)
+    if is_secret_file(old) and not is_secret_file(name):
+        raise DarkcatError(f"The patch compares {quoted(name)} with {quoted(old)}, a secret file, which is never sent.")
     marks = {row.mark for row in rows}
     added = "new file mode" in headers or (_is_absent(headers.get("---", "")) and marks <= {"+"})
     deleted = "deleted file mode" in headers or (_is_absent(headers.get("+++", "")) and marks <= {"-"})
@@ -39,8 +43,8 @@ def _is_absent(header: str) -> bool:
 
 
 def _name(header: str) -> str:
-    if quoted := _QUOTED.match(header):
-        return spell(codecs.escape_decode(quoted[1].encode(errors="surrogateescape"))[0])
+    if escaped := _QUOTED.match(header):
+        return spell(codecs.escape_decode(escaped[1].encode(errors="surrogateescape"))[0])
     return spell(_DATE.sub("", header).rstrip(" ").encode(errors="surrogateescape"))
 
 

@@ -21,7 +21,8 @@ def quoted(path: str) -> str:
 
 
 def suffix(path: str) -> str:
-    return posixpath.splitext(path)[1][1:].lower()
+    name, _, ending = path.rpartition("/")[2].rpartition(".")
+    return ending.lower() if name else ""
 
 
 def stem(path: str) -> str:

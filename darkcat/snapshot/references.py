@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from functools import lru_cache
+from functools import cache
 from itertools import islice
 
 from darkcat.snapshot.changes import Change
@@ -35,7 +35,6 @@ _NOT_CODE = {"md", "rst", "txt", "json", "jsonl", "csv", "lock", "yaml", "yml", 
 _WORDS_ONLY = re.sub(rb"\W", b" ", bytes(range(256)))
 
 
-@lru_cache(maxsize=4096)
 def family(path: str) -> str | None:
     """Files of one family can call each other."""
     ending = suffix(path)
@@ -139,10 +138,11 @@ def _sources(tree: Tree, policy: Policy, changed: Mapping[str, Sequence[str]]) -
 def _nearest_first(paths: list[str], changed: Collection[str]) -> list[str]:
     near = {path[: slash.end()] for path in changed for slash in re.finditer("/", path)} | {""}
 
-    def distance(path: str) -> int:
+    @cache
+    def distance(folder: str) -> int:
         steps = 0
-        while (path := path[: path.rfind("/", 0, -1) + 1]) not in near:
-            steps += 1
+        while folder not in near:
+            folder, steps = folder[: folder.rfind("/", 0, -1) + 1], steps + 1
         return steps
 
-    return sorted(paths, key=distance)
+    return sorted(paths, key=lambda path: distance(path[: path.rfind("/") + 1]))

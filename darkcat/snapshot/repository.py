@@ -1,11 +1,12 @@
 """Running git, whatever the user's settings."""
 
 import os
+import re
 import tempfile
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from darkcat.errors import DarkcatError
 from darkcat.text import one_line
@@ -30,6 +31,12 @@ class GitError(DarkcatError):
         self.status = status
 
 
+class Ref(NamedTuple):
+    id: str
+    target: str
+    """The ref that a symbolic one points to."""
+
+
 class Repository:
     def __init__(self, root: Path, common_dir: Path, index: Path, folder: Path, shallow: bool) -> None:
         self.root = root
@@ -38,6 +45,7 @@ class Repository:
         self.folder = folder
         """Where the user stands, and so where path filters start."""
         self.shallow = shallow
+        self._present: set[str] = set()
 
     @classmethod
     def find(cls, folder: Path) -> "Repository | None":
@@ -70,10 +78,26 @@ class Repository:
         """The id that a name stands for, or nothing."""
         if name.startswith(("-", "^")):
             return ""
-        return self.ask("rev-parse", "--verify", "--quiet", f"{name}^{{{kind}}}")
+        found = self.ask("rev-parse", "--verify", "--quiet", f"{name}^{{{kind}}}")
+        self._present.add(found)
+        return found
+
+    def commit_named(self, name: str) -> str:
+        """A branch goes first. git would take a tag called `origin/main`, which anyone who can push may make."""
+        if re.fullmatch(r"HEAD|[0-9a-f]{40,}", name):
+            return self.resolve(name)
+        places = (f"refs/remotes/{name}", f"refs/heads/{name}")
+        branches = self.refs(places)
+        return next((branches[place].id for place in places if place in branches), "") or self.resolve(name)
+
+    def refs(self, names: Iterable[str]) -> dict[str, Ref]:
+        lines = self.ask("for-each-ref", "--format=%(refname) %(objectname) %(symref) .", *names).split("\n")
+        refs = {name: Ref(tip, target) for name, tip, target, _ in (line.split(" ") for line in lines if line)}
+        self._present.update(ref.id for ref in refs.values())
+        return refs
 
     def has(self, object_id: str) -> bool:
-        return bool(object_id and self.resolve(object_id, "object"))
+        return bool(object_id and (object_id in self._present or self.resolve(object_id, "object")))
 
     def unfetched(self, tree: str) -> set[str]:
         """The objects that a partial clone would have to download, one at a time."""

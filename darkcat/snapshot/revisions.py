@@ -38,6 +38,15 @@ def uncommitted_paths(repository: Repository) -> list[str]:
     return [path for line in listed.split(b"\0")[:-1] if (path := spell(line[3:])) not in LEDGER_FILES]
 
 
+def dirty_submodules(repository: Repository) -> list[str]:
+    """Those with uncommitted work inside, which no tree of this repository can hold."""
+    if not (repository.root / ".gitmodules").exists():
+        return []
+    listed = repository.run("status", "--porcelain=v2", "-z", "--no-renames", "-unormal", "--ignore-submodules=none")
+    entries = (line.split(b" ", 8) for line in listed.split(b"\0") if line.startswith(b"1 "))
+    return [spell(entry[8]) for entry in entries if entry[2].startswith(b"S") and entry[2][2:] != b".."]
+
+
 def _branch(repository: Repository, typed: str, base: str | None) -> Revision:
     if ".." in typed:
         raise DarkcatError(f"'{one_line(typed)}' is a range, not a branch. Use --range {one_line(typed)}.")
@@ -77,7 +86,7 @@ def _revision(repository: Repository, name: str, base: Base, head: str, tree: st
 
 
 def _commit(repository: Repository, name: str) -> str:
-    if commit := repository.resolve(name) or repository.resolve(f"refs/remotes/origin/{name}"):
+    if commit := repository.commit_named(name) or repository.resolve(f"refs/remotes/origin/{name}"):
         return commit
     if name == "HEAD":
         raise DarkcatError("This branch has no commit yet. Review the first one with --staged or --worktree.")

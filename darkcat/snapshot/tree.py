@@ -30,9 +30,11 @@ class Tree:
         self._unfetched = unfetched
 
     @classmethod
-    def from_git(cls, repository: Repository, tree: str) -> "Tree":
-        entries = {}
-        for line in repository.run("ls-tree", "-r", "-z", tree).split(b"\0")[:-1] if tree else ():
+    def from_git(cls, repository: Repository, tree: str, endings: Iterable[str] = ("",)) -> "Tree":
+        """With `endings`, only the files whose paths end so."""
+        entries, wanted = {}, tuple(ending.encode() for ending in endings)
+        listed = repository.run("ls-tree", "-r", "-z", tree).split(b"\0")[:-1] if tree else []
+        for line in (line for line in listed if line.endswith(wanted)):
             about, _, name = line.partition(b"\t")
             mode, _, blob = about.decode().split()
             entries[spell(name)] = Entry(mode, blob)

@@ -18,6 +18,7 @@ from darkcat.snapshot.tree import Tree
 
 GUIDANCE_PATHS = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 _ATTRIBUTES = ".gitattributes"
+STEERING_NAMES = (_ATTRIBUTES, *GUIDANCE_PATHS)
 _ATTRIBUTE_LINE = re.compile(r'\s*(?:"([^"]+)"|([^\s#!]\S*))(.*)')
 _GENERATED = re.compile(r"([-!]?)(?:linguist|gitlab)-generated(?:=(\w+))?")
 

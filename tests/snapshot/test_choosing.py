@@ -251,3 +251,55 @@ def test_a_sparse_partial_clone_is_not_downloaded_for_context(repo):
     sparse.git("remote", "set-url", "origin", str(repo.path.parent / "gone"))
     sparse.write({"a.py": "def send_mail(to, subject):\n    pass\n"})
     assert list(skips(frozen(sparse, mode="worktree"))) == ["a.py"]
+
+
+@pytest.mark.parametrize("options", [{"base": "main"}, {"base": "origin/main"}, {"range": "origin/main..feat"}])
+def test_a_tag_cannot_stand_in_for_a_branch(repo, options):
+    branch(repo, {"a.py": "a\n"}, {"b.py": "b\n"})
+    repo.git("update-ref", "refs/remotes/origin/main", "main")
+    for tag, commit in (("feat", "HEAD~"), ("main", "HEAD"), ("origin/main", "HEAD")):
+        repo.git("tag", tag, commit)
+    assert skips(frozen(repo, branches=("feat",), mode="range" if "range" in options else "branch", **options)) == {
+        "b.py": None
+    }
+
+
+def test_the_remote_can_name_an_unusual_base(repo):
+    branch(repo, {"a.py": "a\n"}, {"b.py": "b\n"})
+    repo.git("update-ref", "refs/remotes/origin/stable", "HEAD")
+    repo.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/stable")
+    repo.commit({"c.py": "c\n"})
+    assert skips(frozen(repo)) == {"c.py": None}
+
+
+def test_work_inside_a_submodule_is_not_passed_over_in_silence(repo):
+    inner = Workspace(repo.path / "the lib")
+    inner.git("init", "-q")
+    inner.commit({"a.py": "a\n"})
+    repo.commit({".gitmodules": '[submodule "lib"]\npath = the lib\nurl = ./lib\nignore = all\n'})
+    assert not frozen(repo, mode="worktree").warnings
+    inner.write({"a.py": "b\n"})
+    with pytest.raises(DarkcatError, match='"the lib" has uncommitted work'):
+        frozen(repo, mode="worktree")
+    repo.write({"b.py": "b\n"})
+    assert "the lib" in frozen(repo, mode="worktree").warnings[0]
+
+
+def test_a_rerun_compares_nothing_until_something_differs(repo, monkeypatch, tmp_path):
+    def run(**options):
+        monkeypatch.setenv("GIT_TRACE", str(trace := tmp_path / "trace"))
+        trace.write_text("")
+        return frozen(repo, **options), "diff-tree" in trace.read_text()
+
+    branch(repo, {"a.py": "a\n"}, {"b.py": "b\n", "c.py": "c\n"})
+    first, _ = run()
+    assert run() == (first, False)
+    for options in ({"tokens": 9000}, {"intent": "Why"}, {"paths": ("b.py",)}, {"trust_head": True}):
+        run()
+        assert run(**options)[1]
+    (repo.path / ".git/darkcat/last-snapshot.json").write_text("{")
+    assert run() == (first, True)
+    repo.write({"b.py": "later\n"})
+    assert "uncommitted" in run()[0].warnings[0]
+    repo.commit({})
+    assert "later" in sent(run()[0])

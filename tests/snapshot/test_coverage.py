@@ -6,6 +6,7 @@ import msgspec
 import pytest
 
 from darkcat.snapshot.model import Skip
+from tests.support.panel import NOTHING, reply
 from tests.support.snapshots import (
     CLOUD_KEY,
     OTHER_CLOUD_KEY,
@@ -125,7 +126,7 @@ def test_what_the_base_marks_is_skipped(repo):
         "web/package-lock.json": Skip.LOCK_FILE,
         ".env": Skip.SECRET,
     }
-    branch(repo, before, dict.fromkeys(expected, "1\n"))
+    branch(repo, before, dict.fromkeys(expected, before["api.pb.go"] + "1\n"))
     assert skips(frozen(repo)) == expected
 
 
@@ -211,3 +212,32 @@ def test_secrets_count_when_added_but_not_when_moved_or_excluded(repo):
     assert [(secret.path, secret.line) for secret in snapshot.secrets] == [(".env", 1)]
     stored = msgspec.json.encode(snapshot).decode()
     assert [text for text in (CLOUD_KEY, OTHER_CLOUD_KEY, "canary") if text in stored] == []
+
+
+def test_a_file_that_drops_its_generated_header_is_reviewed(repo):
+    branch(repo, {"api.py": "# @generated\nx = 1\n"}, {"api.py": PAYLOAD})
+    assert "os.system(payload)" in sent(frozen(repo))
+
+
+def test_source_in_git_lfs_cannot_pass(repo, panel):
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 12\n"
+    branch(repo, {"a.py": "a\n"}, {"auth.py": pointer, "logo.png": pointer, "rows.csv": pointer})
+    code, result = panel.seat(a=NOTHING).review(repo)
+    assert code == 3
+    assert [file["path"] for file in result["files"] if file["status"] == "unreviewed"] == ["auth.py"]
+
+
+def test_nothing_private_reaches_a_prompt_or_the_git_directory(repo, panel):
+    before = {".darkcat.yaml": "exclude: [private/]\n", "private/tax.py": "def with_tax():\n    return 'opaque'\n"}
+    after = {
+        "cart.py": f"with_tax()\nconnect('{CLOUD_KEY}')\n",
+        "prod.tfstate": f'{{"pin": "opaque", "id": "{OTHER_CLOUD_KEY}"}}\n',
+    }
+    branch(repo, before, after, f"Use {CLOUD_KEY}")
+    asked = [{"file": "private/tax.py"}, {"file": "prod.tfstate"}, {"file": "../outside.txt"}, {"search": "opaq"}]
+    (repo.path.parent / "outside.txt").write_text("opaque")
+    code, _ = panel.seat(a=[{"until_call": 1, "reply": reply(requests=asked)}, {"reply": NOTHING}]).review(repo)
+    kept = [path.read_text() for path in (repo.path / ".git/darkcat").rglob("*") if path.is_file()]
+    assert code == 1 and len(panel.prompts("a")) == 2
+    for private in ("opaque", CLOUD_KEY, OTHER_CLOUD_KEY):
+        assert private not in "".join([*kept, *panel.prompts("a")])

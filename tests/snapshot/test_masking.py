@@ -1,14 +1,14 @@
 import base64
 import json
 import random
+import re
 import string
-import subprocess
-import sys
 import textwrap
 
 import pytest
 import yaml
 
+from darkcat.findings.reader import read_review
 from darkcat.snapshot.masking import MARKER_PREFIX, find_secrets, is_secret_file, mask
 
 ALNUM = string.ascii_letters + string.digits
@@ -130,6 +130,11 @@ def test_only_the_literal_is_masked_and_only_a_strong_one_is_certain(path, form,
         ("a.py", 'x = "Bearer §"', "ey" + f"J{noise(20)}.eyJ{noise(40)}.{noise(43)}", False),
         ("a.py", 'passphrase = "§"', "correct horse battery staple", False),
         ("a.py", 'password = "§"', "pässwört!9", False),
+        ("a.py", 'password = "§"', "correct horse battery staple", False),
+        ("a.py", 'SECRET_KEY = "§"', "my own secret key", False),
+        ("a.json", '{"password": "§"}', "Tr0ub4dor & 3", False),
+        ("a.py", 'password = "§"', "it's-h0t", False),
+        ("a.py", 'password = "§"', "k9${Q2x!v", False),
         ("a.py", "SECRET_KEY = '§'", "django-" + "insecure-abcd(e)" + noise(43, "abcxyz0189!@#$%"), False),
         ("a.yaml", "password: §", "p@ss&w0rd;(x", False),
         ("a.yaml", "url: mysql://app:§@db/main", "p@ss:w0rd", False),
@@ -195,6 +200,8 @@ def test_an_aws_secret_is_known_by_the_id_before_it():
         ("a.ts", "interface Login { password: string; token: Base64String2 }"),
         ("a.js", 'type = shown ? "password" : "search"'),
         ("a.js", "id=next;password=input;"),
+        ("a.json", '{"password": "Mot de passe", "wrong_password": "Try again", "password2": "is too short"}'),
+        ("a.yaml", 'password: "<DbPass>"\npassword: "%(DbPass)s"\npassword: "Pre1${DbPass}"\nsecret: "$(DbKey1)"'),
         ("a.yaml", "password: ${{ secrets.DB_PASSWORD }}\nid-token: write\nsecret: *shared\npassword: !vault |"),
         ("a.yaml", 'password: "{{ vault_password }}"\nsecretName: tls-2024\npassword: the one that you chose'),
         ("a.sh", 'PASSWORD=$1\nTOKEN="$(cat file)"\nSECRET=${OTHER}\nAPI_KEY="$OTHER_KEY"\nPASSWORD=`pass db`'),
@@ -229,6 +236,11 @@ def test_many_values_are_each_masked_twice():
         ('x = "my password=";q1=z9;rm(k3,x7);""', ";q1=z9;rm(k3,x7);"),
         ('token = "$(x9k2|z8q1|b7w3)"', "$(x9k2|z8q1|b7w3)"),
         ("PASSWORD=abcd1234;reboot", ";reboot"),
+        ("""q = "AND password='"+typed+"' OR a='"+b""", "+typed+"),
+        ("""AND password='"+typed+"'" """, "+typed+"),
+        ("""q = "AND password='x"+typed+"y'" """, "+typed+"),
+        ("password='a1\\';Rm9;b='", ";Rm9;"),
+        (f"# {BEGIN}\n# {key_lines()[0]}\nexit\n# {END}", "exit"),
     ],
 )
 @pytest.mark.parametrize("path", ["a.py", "a.sh"])
@@ -293,10 +305,34 @@ def test_a_huge_line_is_read_to_its_end(unit):
     assert mask(unit * (200_000 // len(unit)) + " " + VENDOR_KEYS[0][1]).endswith(" [MASKED:anthropic-key]")
 
 
-def test_ordinary_text_does_not_load_the_large_rule_set():
-    text = f"commit {noise(40, HEX)} test_reads_utf8_and_x509_files {VENDOR_KEYS[0][1]} token = '{STRONG}'"
-    script = f"import sys, darkcat.snapshot.masking as m; m.mask({text!r}); print('kingfisher_sdk' in sys.modules)"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"
+def test_a_reply_can_start_a_value_with_a_secret():
+    key = VENDOR_KEYS[0][1]
+    fields = f"title: {key} is exposed\n    severity: high\n    file: a.py\n    evidence: {key}"
+    reply = f"```yaml\nfindings:\n  - {fields}\n```"
+    [finding] = read_review(masked(reply)).findings
+    assert (finding.title, finding.evidence) == ("[MASKED:anthropic-key] is exposed", "[MASKED:anthropic-key]")
+
+
+@pytest.mark.parametrize(("kind", "first"), VENDOR_KEYS[:-2], ids=[kind for kind, _ in VENDOR_KEYS[:-2]])
+def test_keys_that_are_glued_together_are_both_masked(kind, first):
+    for second in [key for other, key in VENDOR_KEYS if not (kind == "aws-key-id" and "azure" in other)]:
+        assert re.fullmatch(r"(\[MASKED:[\w-]+\])+\.", masked(f"{first}{second}.")), second
+
+
+def test_a_name_after_a_key_stays_in_view():
+    assert masked(f"{VENDOR_KEYS[6][1]}.delete_every_customer()") == "[MASKED:github-token].delete_every_customer()"
+
+
+@pytest.mark.parametrize("length", [12, 16, 32])
+def test_generated_passwords_are_masked_whatever_their_signs(length):
+    signs = "!@#$%^&*()-_=+[]{}<>?.,:;"
+    lines = [f'password = "{noise(length, ALNUM + signs, seed)}"' for seed in range(1000)]
+    assert sum(mask(line, "a.py") != 'password = "[MASKED:password]"' for line in lines) <= 5
+
+
+@pytest.mark.parametrize("form", [form for name, form in KEY_FORMS.items() if name != "cut off"])
+def test_a_keys_last_line_can_look_like_a_word(form):
+    assert masked(form([BEGIN, *key_lines(96), "wxyz", END])) == form([BEGIN, *["[MASKED:private-key]"] * 3, END])
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,8 @@ def test_a_plain_diff_of_two_folders(folder):
         (SIMPLE + "text\n@@ -9 +9 @@\n-a\n+b\n", "no file"),
         (SIMPLE + SIMPLE, "do not follow one another"),
         (SIMPLE + "diff --cc b.py\n", "merge"),
+        (SIMPLE.replace("a/a.py", ".env").replace("b/a.py", ".env.example"), "secret file"),
+        ("diff --git a/.env b/a.py\nsimilarity index 100%\ncopy from .env\ncopy to a.py\n", "--no-renames"),
         (SIMPLE.replace("-1,3", "-999999999,3"), "limit"),
         ("diff --git a/auth.py b/auth.py\nindex 1..2\nBinary files a/auth.py and b/auth.py differ\n", "--text"),
         ("diff --git a/.env b/a.py\nsimilarity index 100%\nrename from .env\nrename to a.py\n", "--no-renames"),
@@ -135,3 +137,27 @@ def test_the_middle_of_a_key_is_masked_without_its_first_line():
     old, new = (base64.b64encode(random.Random(seed).randbytes(48)).decode() for seed in range(2))
     text = sent(frozen_patch(f'--- a/a.py\n+++ b/a.py\n@@ -9 +9 @@\n-  "{old}\\n" +\n+{new}\n'))
     assert old not in text and new not in text and text.count("[MASKED:") == 2
+
+
+def test_a_patch_whose_lines_end_in_a_carriage_return_alone():
+    assert summary(frozen_patch(SIMPLE.replace("\n", "\r"))) == summary(frozen_patch(SIMPLE))
+
+
+@pytest.mark.parametrize("command", ["diff -C -C main", "format-patch -C -C --stdout main"])
+def test_a_copy_is_an_added_file_and_leaves_its_source_alone(repo, command):
+    text = numbered_lines(30)
+    branch(repo, {"a.py": text}, {"same.py": text, "near.py": text + "extra = 1\n", "brief.py": text})
+    repo.commit({"a.py": "first = 1\n" + text, "brief.py": None, "near.py": text + "extra = 2\n"})
+    snapshot = frozen_patch(output(repo, "git", *command.split()))
+    assert {file.path: (file.change, file.old_path, file.added) for file in snapshot.files} == {
+        "a.py": ("modified", "", 1),
+        "near.py": ("added", "", 1),
+        "same.py": ("added", "", 0),
+    }
+    assert 'a copy of "a.py"' in sent(snapshot) and "31 +| extra = 2" in sent(snapshot)
+
+
+@pytest.mark.parametrize(("line", "reason"), [(1, Skip.GENERATED), (200, None)])
+def test_only_a_header_marks_a_patched_file_as_generated(line, reason):
+    patch = SIMPLE.replace("1,3", f"{line},3").replace(" one", " # @generated")
+    assert skips(frozen_patch(patch)) == {"a.py": reason}

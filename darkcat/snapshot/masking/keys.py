@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from darkcat.snapshot.masking_values import Span, is_hash_or_uuid, is_random
+from darkcat.snapshot.masking.values import Span, is_hash_or_uuid, is_random
 
 _ARMOUR = r"(BEGIN|END) [A-Z0-9 ]{0,20}PRIVATE KEY|Private-Lines: \d+"
 _ESCAPE = r"\\{1,4}[nrt]|&#(?:10|13|xA|xD);"
@@ -65,9 +65,14 @@ def _is_key_material(found: re.Match[str], shortest: int) -> bool:
 
 def _ends_key(found: re.Match[str], rest: str) -> bool:
     """A key's last line can be as short as a word, so it needs padding or the END line to vouch for it."""
-    run = found.string[slice(*_without_diff_sign(found))]
-    closed = run.endswith("=") or is_random(run) or bool(re.fullmatch(rf"(?:{_ESCAPE}|\W)*+", rest))
-    return closed and len(run) % 2 == 0 and not re.fullmatch(r"[a-z/]*", run)
+    start, end = _without_diff_sign(found)
+    run = found.string[start:end]
+    if not run or len(run) % 2:
+        return False
+    if re.fullmatch(r"[a-z/]+", run):
+        # A statement such as `exit` would not be set off from the key and the END line alike.
+        return rest == found.string[found.start() : start] + "-----"
+    return run.endswith("=") or is_random(run) or bool(re.fullmatch(rf"(?:{_ESCAPE}|\W)*+", rest))
 
 
 def _without_diff_sign(found: re.Match[str]) -> tuple[int, int]:

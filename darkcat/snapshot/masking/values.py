@@ -5,6 +5,7 @@ Patterns in the masking modules stay strings until they are used, since compilin
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -20,6 +21,10 @@ _NOT_LITERAL = r"""(?x)
   | ^[<\[({@].*[>\])}@]$ | ^__\w+__$                                                            # blanks to fill
   | ` | [A-Za-z_]{4}[(\[].*[)\]] | \w\(\) | [a-z]\.[a-z]+\( | ^[+.,)].*[+.,(]$ | ^\\[a-z]       # code
   | :// | ^(?:\.{0,2}|~)/[a-z_.-]+(?:/|$) | \.(?:pem|key|json|txt|ya?ml|crt|p12|py|js|html)$    # paths
+"""
+_WELL_FORMED = r"""(?x)
+    ^\$\(.*\)$ | ^`.*`$ | ^\$\w+$ | ^\$\d\w?\$                                                  # commands, variables
+  | [$\#]\{[A-Za-z_][\w.]+[}:(\[] | \{[a-z_.]{3,}\} | ^\W++[A-Za-z_.-]{4,}+\d?\W++s?$           # templates, blanks
 """
 _PLACEHOLDER = (
     r"xxxxx|(?<![a-z0-9])xxx+$|\*\*\*|\.\.\.|…|(?<![a-z0-9])(?:your|insert|replace|todo)[_ -]|[_ -]here$"
@@ -74,6 +79,32 @@ def is_random(value: str) -> bool:
         and len(set(sample)) >= 10
         and len(re.findall(_JOLT, sample)) >= _JOLTS_PER_CHARACTER * sum(map(str.isalnum, sample))
     )
+
+
+def is_scrambled(value: str) -> bool:
+    """Whether a value jumps about as a generated password does. By chance, one can hold the signs of a template."""
+    kinds = [(each.islower(), each.isupper(), each.isdigit()) for each in value]
+    jumps = sum(one != other for one, other in pairwise(kinds))
+    return (
+        8 <= len(value) <= _SAMPLE_LENGTH
+        and jumps >= (0.3 if mixes_letters_and_digits(value) else 0.45) * len(value)
+        and value not in (value.lower(), value.upper())
+        and not re.search(_WELL_FORMED, value)
+        and not is_placeholder(value)
+        and MARKER_PREFIX not in value
+    )
+
+
+def could_be_key(word: str) -> bool:
+    """Hashes and UUIDs are everywhere, and are secret only under a name that says so."""
+    if not is_mixed(word) or is_hash_or_uuid(word):
+        return False
+    return any(map(is_random, re.findall(r"[A-Za-z0-9]{16,}", word)))
+
+
+def is_mixed(word: str) -> bool:
+    """A quick way to pass over snake_case names."""
+    return not (word.islower() and word.replace("_", "").replace(".", "").isalpha())
 
 
 def is_hash_or_uuid(value: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from darkcat.snapshot.masking_values import (
+from darkcat.snapshot.masking.values import (
     Span,
     is_literal,
     is_random,

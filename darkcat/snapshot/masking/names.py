@@ -6,13 +6,14 @@ from functools import lru_cache
 from string import ascii_letters, digits
 from typing import Literal
 
-from darkcat.snapshot.masking_files import Syntax
-from darkcat.snapshot.masking_values import (
+from darkcat.snapshot.masking.files import Syntax
+from darkcat.snapshot.masking.values import (
     Span,
     is_hash_or_uuid,
     is_literal,
     is_one_token,
     is_random,
+    is_scrambled,
     is_strong,
     matches_at,
     mixes_letters_and_digits,
@@ -33,7 +34,7 @@ _ASSIGNMENT = r"""(?x)
       | [ \t]++
     )
     (?: (?:[bru@]|SecretStr\()? (?P<quote>\\?(?:\"\"\"|["'`]))
-        (?P<quoted>(?:[^\s"'`\\]|[ ](?=\w)|\\[^\s"'nr]){4,}+) (?:\\[nr])*+ (?P=quote)
+        (?P<quoted>(?:(?!(?:\\[nr]){0,2}+(?P=quote))(?:[^\s\\]|[ ](?=\S)|\\\S)){4,}+) (?:\\[nr])*+ (?P=quote)
       | (?P<bare>[^\s"'`\\,;&<>|(){}\[\]]++)
     )
 """
@@ -49,6 +50,15 @@ _NOT_SECRET = (
     r"|(?:site|cache|foreign|partition|sort|object|gpg)(?=_key)|(?:page|sync|client|request|change)(?=_token))_"
 )
 _CONNECTION_FIELD = r"(?i)(?:server|source|host|user|id|database|dbname|port|driver)=[^\s;&\"']*(?:; ?|&|(?<!,) )$"
+# The kinds whose values people choose, and which can hold any sign.
+_CHOSEN = ("password", "secret")
+_MESSAGE_NAME = r"(?i)invalid|incorrect|wrong|missing|error|err_|msg|label|hint|enter|forgot|reset|change|confirm"
+_MESSAGE = (
+    r"(?i)(?<!\S)(?:an?|the|this|your?|is|are|be|must|not?|of|for|to|use|with|required|invalid|incorrect)(?!\S)"
+    r"|[.:?,] |[.:?]$|^\W|[;|\\]|%s|^\D*(?:pass|[^ -~])\D*$"
+)
+# A string may have opened on an earlier line, and not every language lets a backslash escape a quote.
+_ENDS_STRING = r"""^(["'`]).*\1$|\\["'`][;|&)]"""
 _LOOK_BACK = 200
 
 
@@ -72,10 +82,15 @@ def _secret(found: re.Match[str], syntax: Syntax) -> Span | None:
     if kind is None or not _assigns(found["sign"].strip(), name, lead):
         return None
     value = _quoted_value(found, lead) if found["quoted"] else _bare_value(found, lead, syntax)
-    if not value or not _suits(kind, name, value):
+    if not value:
         return None
     start = found.start("quoted" if found["quoted"] else "bare")
-    return Span(start, start + len(value), kind, kind != "key" and is_strong(value))
+    if " " in value:
+        return Span(start, start + len(value), kind, False) if _is_passphrase(kind, name, value) else None
+    if _suits(kind, name, value):
+        return Span(start, start + len(value), kind, kind != "key" and is_strong(value))
+    generated = found["quoted"] and kind in _CHOSEN and not is_one_token(value) and is_scrambled(value)
+    return Span(start, start + len(value), kind, False) if generated else None
 
 
 @lru_cache(maxsize=4096)
@@ -97,10 +112,10 @@ def _assigns(sign: str, name: str, lead: str) -> bool:
 
 
 def _quoted_value(found: re.Match[str], lead: str) -> str:
-    """In `"password=";run();"` the quote closes a string, and what follows it is code."""
-    quote = found["quote"]
-    closes = (lead + found.string[found.start() : found.start("quote")]).count(quote) % 2
-    return "" if closes and not is_one_token(found["quoted"]) else found["quoted"]
+    """In `"password=";run();"` and `"password='"+typed+"'"` a quote closes a string, and what follows it is code."""
+    value, before = found["quoted"], lead + found.string[found.start() : found.start("quote")]
+    closes = any(before.count(quote) % 2 for quote in {found["quote"], *re.findall("[\"'`]", value)})
+    return "" if (closes or re.search(_ENDS_STRING, value)) and not is_one_token(value) else value
 
 
 def _bare_value(found: re.Match[str], lead: str, syntax: Syntax) -> str:
@@ -130,13 +145,20 @@ def _bare_value(found: re.Match[str], lead: str, syntax: Syntax) -> str:
 
 def _suits(kind: Kind, name: str, value: str) -> bool:
     """The weaker a name's claim to hold a secret, the more the value must look like one."""
-    if " " in value:
-        return "phrase" in name.lower() and "phrase" not in value and bool(re.fullmatch(r"[a-z0-9 ]+", value))
     if kind == "key":
         return is_random(value) and is_one_token(value) and not (name.lower() == "key" and is_hash_or_uuid(value))
     if kind == "token" and not is_random(value) and not _is_word_with_numbers(value):
         return False
     return is_literal(value) and (is_random(value) or not _is_name(value))
+
+
+def _is_passphrase(kind: Kind, name: str, value: str) -> bool:
+    """Words under such a name are more often a label or a message, which mostly reads as a sentence."""
+    if kind not in _CHOSEN or not is_literal(value) or re.search(_MESSAGE_NAME, name):
+        return False
+    if "phrase" in name.lower():
+        return "phrase" not in value.lower()
+    return not re.search(_MESSAGE, value)
 
 
 def _is_word_with_numbers(value: str) -> bool:

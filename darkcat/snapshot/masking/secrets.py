@@ -6,14 +6,13 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from darkcat.snapshot.masking_files import is_secret_file, syntax_of
-from darkcat.snapshot.masking_keys import private_keys
-from darkcat.snapshot.masking_names import named_secrets
-from darkcat.snapshot.masking_places import placed_secrets
-from darkcat.snapshot.masking_values import MARKER_PREFIX, Span, is_one_token, is_random
-from darkcat.snapshot.masking_vendors import catalogued_keys, could_be_key, long_words, vendor_keys
-
-__all__ = ["MARKER_PREFIX", "Secret", "find_secrets", "is_secret_file", "mask"]
+from darkcat.snapshot.masking.files import syntax_of
+from darkcat.snapshot.masking.keys import private_keys
+from darkcat.snapshot.masking.kingfisher import catalogued_keys
+from darkcat.snapshot.masking.names import named_secrets
+from darkcat.snapshot.masking.places import placed_secrets
+from darkcat.snapshot.masking.values import MARKER_PREFIX, Span, could_be_key, is_one_token, is_random
+from darkcat.snapshot.masking.vendors import long_words, vendor_keys
 
 _STRIDE = 4
 _PROBE = 3

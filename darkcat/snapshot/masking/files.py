@@ -52,4 +52,5 @@ def syntax_of(path: str) -> Syntax:
 
 
 def _words(path: str) -> list[str]:
-    return re.sub(r"^\.env[_-]", ".env.", path.rpartition("/")[2].lower()).split(".")
+    name = path.rpartition("/")[2].lower()
+    return (f".env.{name[5:]}" if name.startswith((".env_", ".env-")) else name).split(".")
