@@ -99,7 +99,7 @@ def rule_for(gaps: Sequence[Gap], category: str) -> str:
             f"'{category}' is in the gap log only once. To make a rule anyway, word it with --rule TEXT."
         )
     if defence := {str(family): text for family, text in transforms().defences.items()}.get(same[0].category):
-        return f"Reviews here have fallen to {same[0].category} attacks. A sound reviewer {defence[0].lower()}{defence[1:]}"
+        return f"Reviews here have fallen to {same[0].category} attacks. A sound reviewer {defence.lower()}"
     taxonomy = shipped_taxonomy()
     meaning = "".join(
         f" {each.definition}" for each in taxonomy.watchdog + taxonomy.slopodar if each.id == same[0].category
