@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
+
+import msgspec
 
 from darkcat.adjudicate.docket import Docket
 from darkcat.adjudicate.session import Session
@@ -11,7 +13,8 @@ from darkcat.findings.model import Severity
 from darkcat.report.triangulation_data import Triangulation
 from darkcat.result import Defect, Result, Verdict
 from darkcat.runs.store import Store
-from darkcat.snapshot.model import FailOn
+from darkcat.settings import one_of
+from darkcat.snapshot.model import FailOn, Selection
 from darkcat.snapshot.selection import select
 from darkcat.triangulate.matching import DEFAULT_THRESHOLD, match
 
@@ -44,28 +47,40 @@ def review(
     from darkcat.reviewing import ReviewJob
 
     selection = select(
-        branches=branches,
+        branches=_texts(branches, "branches"),
         base=base,
         staged=staged,
         worktree=worktree,
         commits=range,
-        patch=patch.encode() if isinstance(patch, str) else patch,
+        patch=patch.encode(errors="surrogateescape") if isinstance(patch, str) else patch,
         whole_tree=whole_tree,
-        paths=paths,
+        paths=_texts(paths, "paths"),
         intent=intent,
         trust_head=trust_head,
     )
+    try:
+        msgspec.convert(msgspec.structs.asdict(selection), Selection, builtin_types=[bytes])
+    except msgspec.ValidationError as error:
+        raise DarkcatError(f"An argument has the wrong type: {str(error).replace('`$.', '`')}") from error
     job = ReviewJob(
         store=Store.at(cwd),
-        reviewers=reviewers,
+        reviewers=_texts(reviewers, "reviewers"),
         config=Path(config) if config else None,
         out=Path(out) if out else None,
-        fail_on=fail_on,
+        fail_on=one_of(fail_on, get_args(FailOn), "level for fail_on") if fail_on else None,
         max_cost=max_cost,
         use_cache=cache,
         cross_examine=cross_examine,
     )
     return job.review(selection)
+
+
+def _texts(given: Sequence[StrPath] | StrPath, name: str) -> list[str]:
+    """A lone string would otherwise be read letter by letter."""
+    items = [given] if isinstance(given, StrPath) else list(given or ())
+    if not all(isinstance(item, StrPath) for item in items):
+        raise DarkcatError(f"{name} takes strings, and was given {given!r}.")
+    return list(map(str, items))
 
 
 def load_run(run: StrPath | None = None, *, cwd: StrPath | None = None) -> Result:

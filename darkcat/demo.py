@@ -26,8 +26,8 @@ def run_demo(out: Path | None) -> Result:
     )
     snapshot = replace(snapshot, warnings=(NOTICE,))
     manifest = new_manifest(snapshot)
-    with TemporaryDirectory() as scratch, Gateway(0) as gateway:
-        run = start_run(make_room(out or Path(scratch), manifest.id), manifest, snapshot, panel=())
+    with TemporaryDirectory() as scratch, make_room(out or Path(scratch), manifest.id) as folder, Gateway(0) as gateway:
+        run = start_run(folder, manifest, snapshot, panel=())
         for reply in (EXAMPLE / "replies").glob("*.md"):
             stored.write_whole(run.replies_folder(0) / reply.name, reply.read_bytes())
         return Pipeline(run, code, (), gateway).finish()

@@ -67,7 +67,7 @@ def build_server(job: ReviewJob) -> MCPServer:
 def _expected_errors() -> Iterator[None]:
     try:
         yield
-    except DarkcatError as error:
+    except (DarkcatError, OSError) as error:
         raise ToolError(str(error)) from error
 
 

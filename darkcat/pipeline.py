@@ -60,7 +60,7 @@ class Pipeline:
             self.interrupted = False
 
     def _collect(self, ledger: Ledger) -> Docket:
-        self.run.collected = collect(self.run, self.code)
+        self.run.collected = replace(collect(self.run, self.code), interrupted=self.interrupted)
         return Docket(self.run, ledger, self.code)
 
     def _line(self, reviewer: Reviewer, about: str) -> Line:

@@ -1,6 +1,7 @@
 """Starting, resuming and pricing a review: from what the user asked for to the pipeline."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -21,10 +22,12 @@ from darkcat.reviewers.prompt import review_prompt
 from darkcat.reviewers.route import setup_fault
 from darkcat.runs.folder import Run, topic
 from darkcat.runs.seating import new_manifest, seat_late, start_run, unanswered
+from darkcat.runs.soundness import check_origin, check_whole
 from darkcat.runs.store import PanelChoice, Store
 from darkcat.snapshot.code import FrozenCode
 from darkcat.snapshot.freeze import freeze
 from darkcat.snapshot.model import FailOn, Selection, Snapshot
+from darkcat.text import one_line
 
 
 @dataclass(kw_only=True)
@@ -42,20 +45,22 @@ class ReviewJob:
     def __post_init__(self) -> None:
         self.budget = DEFAULT_MAX_COST if self.max_cost is None else self.max_cost
         """What is left for this job's later reviews."""
-        if not self.budget >= 0:
+        if not (isinstance(self.budget, int | float) and self.budget >= 0):
             raise DarkcatError("--max-cost takes an amount in USD, zero or more.")
+        if odd := [spec for spec in self.reviewers if not spec.isprintable()]:
+            raise DarkcatError(f"-r {one_line(odd[0])}: this holds a character that no name has. Type it again.")
         self.cache = Cache(self.store.home / "cache") if self.use_cache else None
 
     def review(self, selection: Selection) -> Result:
         panel, snapshot = self._freeze(selection)
-        run = self._start(snapshot, panel)
-        config = str(self.config.resolve()) if self.config else None
-        self.store.remember_panel(run.manifest.id, PanelChoice(config, tuple(self.reviewers)))
-        return self._finish(run, panel)
+        with self._started(snapshot, panel) as run:
+            return self._finish(run, panel, self.cache)
 
     def write_prompts(self, selection: Selection) -> Run:
         panel = choose_panel(self.config, self.reviewers) if self._names_a_panel else ()
-        return self._start(freeze(selection, self.store.repository, chunk_tokens(panel)), panel, prompt_only=True)
+        snapshot = freeze(selection, self.store.repository, chunk_tokens(panel))
+        with self._started(snapshot, panel, prompt_only=True) as run:
+            return run
 
     def dry_run(self, selection: Selection) -> tuple[Snapshot, list[Estimate]]:
         panel, snapshot = self._freeze(selection)
@@ -63,12 +68,18 @@ class ReviewJob:
         return snapshot, [estimate(reviewer, prompts, self.cache) for reviewer in panel]
 
     def resume(self, run: Run) -> Result:
-        run.manifest = replace(
-            run.manifest,
-            fail_on=self.fail_on or run.manifest.fail_on,
-            cross_examine=self.cross_examine or run.manifest.cross_examine,
-        )
-        return self._finish(run, self._panel_to_resume(run))
+        check_origin(self.store, run)
+        with run.locked():
+            self.progress.frozen(run.snapshot, run.folder)
+            run.manifest = replace(
+                run.manifest,
+                fail_on=self.fail_on or run.manifest.fail_on,
+                cross_examine=self.cross_examine or run.manifest.cross_examine,
+            )
+            panel = self._panel_to_resume(run)
+            check_whole(run, [reviewer.name for reviewer in panel])
+            # The recorded replies of a run from elsewhere must not answer this clone's later reviews.
+            return self._finish(run, panel, self.cache if self.store.holds(run) else None)
 
     @property
     def _names_a_panel(self) -> bool:
@@ -78,7 +89,8 @@ class ReviewJob:
         panel = choose_panel(self.config, self.reviewers)
         return panel, freeze(selection, self.store.repository, chunk_tokens(panel))
 
-    def _start(self, snapshot: Snapshot, panel: Sequence[Reviewer], *, prompt_only: bool = False) -> Run:
+    @contextmanager
+    def _started(self, snapshot: Snapshot, panel: Sequence[Reviewer], *, prompt_only: bool = False) -> Iterator[Run]:
         manifest = replace(
             new_manifest(snapshot),
             fail_on=self.fail_on,
@@ -86,9 +98,11 @@ class ReviewJob:
             prompt_only=prompt_only,
             open_panel=not panel,
         )
-        run = start_run(self.store.new_folder(manifest.id, self.out), manifest, snapshot, panel)
-        self.progress.frozen(snapshot, run.folder)
-        return run
+        with self.store.new_folder(manifest.id, self.out) as folder:
+            config = str(self.config.resolve()) if self.config else None
+            self.store.remember_panel(manifest.id, PanelChoice(config, tuple(self.reviewers)))
+            self.progress.frozen(snapshot, folder)
+            yield start_run(folder, manifest, snapshot, panel)
 
     def _panel_to_resume(self, run: Run) -> Sequence[Reviewer]:
         """Those whom the user names now; otherwise the run's own panel, as this machine's config defines it."""
@@ -102,26 +116,28 @@ class ReviewJob:
         panel = choose_panel(self.config or (Path(before.config) if before.config else None), before.reviewers)
         return [reviewer for reviewer in panel if reviewer.name in {journal.folder.name for journal in journals}]
 
-    def _finish(self, run: Run, panel: Sequence[Reviewer]) -> Result:
-        with run.locked(), Gateway(self.budget) as gateway:
+    def _finish(self, run: Run, panel: Sequence[Reviewer], cache: Cache | None) -> Result:
+        with Gateway(self.budget) as gateway:
             seat_late(run, panel)
-            self._prepare(run, panel, gateway)
+            self._prepare(run, panel, gateway, cache)
+            run.reopen()
             code = FrozenCode(run.snapshot, self.store.repository)
             try:
-                return Pipeline(run, code, panel, gateway, self.store, self.cache, self.progress).finish()
+                return Pipeline(run, code, panel, gateway, self.store, cache, self.progress).finish()
             finally:
                 self.budget = max(0.0, self.budget - gateway.spent)
 
-    def _prepare(self, run: Run, panel: Sequence[Reviewer], gateway: Gateway) -> None:
+    def _prepare(self, run: Run, panel: Sequence[Reviewer], gateway: Gateway, cache: Cache | None) -> None:
         """Start loading the SDKs that will be needed, and refuse a run that the cap would stop halfway."""
         prompts = [run.prompt(part) for part in run.parts] if panel else []
-        wanted = {each: [prompts[part] for _, part in unanswered(run, [each])] for each in panel}
-        to_call = [each for each in panel if uncached(each, wanted[each], self.cache)]
+        missing = unanswered(run, panel)
+        wanted = {each: [prompts[part] for reviewer, part in missing if reviewer is each] for each in panel}
+        to_call = [each for each in panel if uncached(each, wanted[each], cache)]
         faults = [f"{each.name}: {fault}" for each in to_call if (fault := setup_fault(each))]
         if faults and len(faults) == len(run.journals()):
             raise DarkcatError("\n".join(faults))
         gateway.prepare(to_call)
-        likely = sum(estimate(each, wanted[each], self.cache).toward_cap for each in to_call)
+        likely = sum(estimate(each, wanted[each], cache).toward_cap for each in to_call)
         if likely > self.budget:
             raise DarkcatError(
                 f"This would cost about ${likely:,.2f}, and the cap leaves ${self.budget:,.2f}. Nothing was sent.\n"

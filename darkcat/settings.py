@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -14,21 +15,30 @@ T = TypeVar("T")
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 20_000
+_QUOTE_IT = "Put quotes around text that starts with * or !, or holds a colon."
+_HINTS = {
+    "\t": "Indent with spaces, not tabs.",
+    "\xa0": "Replace the no-break space with a plain one.",
+    "```": "Remove the Markdown fence.",
+    "*": _QUOTE_IT,
+}
 
 
 def parse_settings(data: bytes, kind: type[T], source: object) -> T:
     """`kind` is a Struct. An empty file, or a key with no value, gives the default."""
     if len(data) > MAX_BYTES:
         raise DarkcatError(f"{source} is larger than the limit of {MAX_BYTES // 1024} KB.")
+    text = decode(data, source)
     try:
-        root = yaml.compose(decode(data, source), yaml.SafeLoader)
+        root = yaml.compose(text, yaml.SafeLoader)
         value = root and _Walk(source).value(root, msgspec.inspect.type_info(kind), 0)
         return msgspec.convert(value or {}, kind, strict=False)
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        hint = " Indent with spaces, not tabs." if "'\\t'" in str(error.problem) else ""
-        raise DarkcatError(f"{source}:{line}: this is not valid YAML: {error.problem}.{hint}") from error
-    except (yaml.YAMLError, msgspec.ValidationError) as error:
+        marks = [mark.line for mark in (error.problem_mark, error.context_mark) if mark] or [0]
+        near = "".join(line for number, line in enumerate(text.split("\n")) if number in marks)
+        hint = next((f" {hint}" for character, hint in _HINTS.items() if character in near), "")
+        raise DarkcatError(f"{source}:{marks[0] + 1}: this is not valid YAML: {error.problem}.{hint}") from error
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise DarkcatError(f"{source}: {str(error).splitlines()[0].replace('`$.', '`')}") from error
     except RecursionError as error:
         raise DarkcatError(f"{source} is nested deeper than the limit of {MAX_DEPTH}.") from error
@@ -37,6 +47,14 @@ def parse_settings(data: bytes, kind: type[T], source: object) -> T:
 def suggestion(word: str, known: list[str]) -> str:
     close = difflib.get_close_matches(word.lower(), known, n=1)
     return f"Did you mean '{close[0]}'?" if close else f"Use one of: {', '.join(known)}."
+
+
+def one_of(typed: object, choices: Iterable[T], what: str) -> T:
+    """The choice that was typed, in any letter case."""
+    known = {str(choice): choice for choice in choices}
+    if (word := str(typed).lower()) not in known:
+        raise DarkcatError(f"'{typed}' is not a {what}. {suggestion(word, list(known))}")
+    return known[word]
 
 
 class _Walk:
@@ -55,6 +73,11 @@ class _Walk:
             raise self.refuse(node, f"past the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values, aliases expanded.")
         if isinstance(kind, msgspec.inspect.UnionType):
             kind = kind.types[0]
+        # To YAML, the pattern !keep.py is a tag on an empty text.
+        if node.tag.startswith("!") or (
+            isinstance(kind, msgspec.inspect.StrType) and not isinstance(node, yaml.ScalarNode)
+        ):
+            raise self.refuse(node, f"YAML does not read this as text. {_QUOTE_IT}")
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, getattr(kind, "item_type", None), depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
@@ -81,7 +104,8 @@ class _Walk:
         return merged | {name: value for name, value in own.items() if value is not None}
 
     def scalar(self, node: yaml.Node, kind: msgspec.inspect.Type | None) -> Any:
-        text = str(node.value)
+        # JSON writes an emoji as two escapes, and half of one could not be stored.
+        text = str(node.value).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         if node.tag.endswith(":null"):
             return None
         if isinstance(kind, msgspec.inspect.LiteralType):
@@ -89,7 +113,7 @@ class _Walk:
                 raise self.refuse(node, f"'{text}' is not allowed. {suggestion(text, list(map(str, kind.values)))}")
             return text.lower()
         if isinstance(kind, msgspec.inspect.BoolType) and node.tag.endswith(":bool"):
-            return yaml.SafeLoader.bool_values[text.lower()]
+            return yaml.SafeLoader.bool_values.get(text.lower(), text)
         if isinstance(kind, msgspec.inspect.CollectionType):
             raise self.refuse(node, f"a list is needed here. Write [{text}].")
         if isinstance(kind, msgspec.inspect.IntType | msgspec.inspect.FloatType):
@@ -97,5 +121,5 @@ class _Walk:
                 raise self.refuse(node, f"'{text}' is not a plain number, such as 32000 or 2.5.")
             return text.replace("_", "")
         if isinstance(kind, msgspec.inspect.AnyType) and re.search(":(int|float|bool)$", node.tag):
-            return yaml.SafeLoader("").construct_object(node)
+            return yaml.safe_load(text)
         return text

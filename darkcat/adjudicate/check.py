@@ -57,4 +57,5 @@ def _judge(store: Store, run: Run, revision: Revision, selection: Selection, now
         due = {file.path for file in freeze(selection, store.repository, CHUNK_TOKENS).files if not file.skipped}
         files = [replace(f, status="unreviewed") if f.status == "skipped" and f.path in due else f for f in files]
     findings = tuple(defect for defect in result.findings if defect.branch == revision.name)
-    return with_verdict(replace(result, files=tuple(files), findings=findings, revisions=(revision,)))
+    own = replace(result, files=tuple(files), findings=findings, revisions=(revision,))
+    return with_verdict(own, interrupted=run.collected.interrupted)

@@ -83,7 +83,9 @@ class Docket:
             )
             for item in self.items
         ]
-        narrowed = [f"This review covers only: {', '.join(snapshot.paths)}."] if snapshot.paths else []
+        limits = [f"This review covers only: {', '.join(snapshot.paths)}."] if snapshot.paths else []
+        if manifest.cross_examine and self._families == 1:
+            limits.append("Nothing was cross-examined: that takes reviewers of two families.")
         result = Result(
             run=manifest.id,
             created=manifest.created,
@@ -98,9 +100,10 @@ class Docket:
             findings=tuple(sorted(defects, key=gate.by_urgency)),
             metrics=compute_metrics(self.reviews, self.matching, self.decisions) if complete >= quorum else None,
             history=collected.history,
-            warnings=(*narrowed, *snapshot.warnings, *collected.warnings, *self.ledger.warnings),
+            warnings=(*limits, *snapshot.warnings, *collected.warnings, *self.ledger.warnings),
         )
-        return gate.with_verdict(result, sum(self._unexamined(defect, fail_on) for defect in defects))
+        unexamined = sum(self._unexamined(defect, fail_on) for defect in defects)
+        return gate.with_verdict(result, unexamined, interrupted=collected.interrupted)
 
     def _panel_items(self) -> list[Item]:
         collected = self.run.collected
@@ -119,5 +122,8 @@ class Docket:
     def _unexamined(self, defect: Defect, fail_on: FailOn) -> bool:
         if not self.run.manifest.cross_examine or defect.state != "waiting" or defect.examinations:
             return False
-        families = {reviewer.family for reviewer in self.run.collected.reviewers}
-        return len(families) > 1 and fail_on != "never" and defect.severity >= Severity(fail_on)
+        return self._families > 1 and fail_on != "never" and defect.severity >= Severity(fail_on)
+
+    @property
+    def _families(self) -> int:
+        return len({reviewer.family for reviewer in self.run.collected.reviewers})

@@ -1,8 +1,8 @@
 """The lines of the decision ledger."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from darkcat.findings.model import Severity
 from darkcat.result import Decision
@@ -33,7 +33,7 @@ class Subject(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     around: str = ""
     """Their neighbours, which tell two copies of the same code apart."""
     file_hash: str = ""
-    wordings: tuple[Wording, ...]
+    wordings: Annotated[tuple[Wording, ...], Meta(min_length=1)]
     unlike: tuple[Wording, ...] = ()
     """Similar findings that stood beside this one as other defects."""
     watchdog: str = "none"

@@ -76,7 +76,7 @@ def _covered(file: ChangedFile, answers: int, quorum: int) -> FileOutcome:
     return outcome
 
 
-def with_verdict(result: Result, unexamined: int = 0) -> Result:
+def with_verdict(result: Result, unexamined: int = 0, *, interrupted: bool = False) -> Result:
     """`unexamined` counts the lone findings that could have blocked, had their cross-examination been answered."""
     blocking = sum(defect.state == "blocking" for defect in result.findings)
     waiting = sum(defect.state == "waiting" for defect in result.findings)
@@ -91,6 +91,8 @@ def with_verdict(result: Result, unexamined: int = 0) -> Result:
         gaps.append(f"{counted(unreviewed, 'file')} not reviewed")
     if unexamined:
         gaps.append(f"{counted(unexamined, 'finding')} not cross-examined")
+    if interrupted:
+        gaps.append("the review was interrupted")
 
     parts = [counted(blocking, "blocking finding")] if blocking else []
     if needs_review:

@@ -11,6 +11,7 @@ from darkcat.runs.folder import Run
 from darkcat.runs.model import Collected, Manifest
 from darkcat.runs.store import Store
 from darkcat.snapshot.code import FrozenCode
+from darkcat.text import one_line
 from darkcat.triangulate.delta import Delta, delta
 from darkcat.triangulate.model import Group, Member
 
@@ -24,8 +25,13 @@ def with_history(store: Store, docket: Docket) -> Collected:
     if previous is None:
         return replace(run.collected, history=history)
 
-    before = Docket(previous, docket.ledger, FrozenCode(previous.snapshot, store.repository))
-    comparison = Comparison(before, docket)
+    try:
+        comparison = Comparison(
+            Docket(previous, docket.ledger, FrozenCode(previous.snapshot, store.repository)), docket
+        )
+    except DarkcatError as error:
+        warnings = (*run.collected.warnings, f"Not compared with the last round: {one_line(str(error))}")
+        return replace(run.collected, history=history, warnings=warnings)
     fixed = [comparison.defect(group) for group in comparison.delta.fixed]
     repeated = {comparison.defect(now).id for _, now in comparison.delta.survived}
     return replace(

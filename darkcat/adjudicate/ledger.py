@@ -16,10 +16,11 @@ from darkcat.adjudicate.entries import LEDGER_VERSION, Entry
 from darkcat.errors import DarkcatError
 from darkcat.runs.store import Store
 from darkcat.snapshot.model import LEDGER_PATH, Revision
+from darkcat.stored import access
 
 OWN_COPY = "decisions.jsonl"
 MAX_NAMED_LINES = 10
-_DECODER = msgspec.json.Decoder(Entry)
+_DECODER = msgspec.json.Decoder(Entry, strict=False)
 
 
 @dataclass
@@ -89,7 +90,7 @@ def _shared_file(root: Path) -> Path:
 
 
 def _append_line(path: Path, line: bytes) -> None:
-    with path.open("a+b") as file:
+    with access("write", path), path.open("a+b") as file:
         if file.seek(0, os.SEEK_END):
             file.seek(-1, os.SEEK_END)
             # A writer that was killed left half a line, which must not swallow this one.
@@ -116,7 +117,7 @@ class _Reader:
             return []
         self.copies.append(data)
         entries = []
-        for number, raw in enumerate(data.removeprefix(b"\xef\xbb\xbf").split(b"\n"), 1):
+        for number, raw in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
             if (line := raw.strip()) in self.seen:
                 continue
             self.seen.add(line)

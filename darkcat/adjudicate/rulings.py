@@ -50,7 +50,8 @@ def _rule(found: Recalled, standing: Standing) -> None:
     assert entry.subject
     counts = standing == "counts"
     rerated = entry.rerated if counts and not found.code_changed and not _rose(found) else None
-    item.lineage = "" if found.code_changed else entry.defect
+    # An id that the change chose could make a person's next decision overrule one on another defect.
+    item.lineage = "" if found.code_changed or standing == "arrived with the change" else entry.defect
     item.defect = replace(
         item.defect,
         ruling=Ruling(

@@ -18,6 +18,7 @@ from darkcat.findings.model import Finding, Severity
 from darkcat.result import Decision, Result
 from darkcat.runs.folder import Run
 from darkcat.runs.store import Store
+from darkcat.settings import one_of
 from darkcat.snapshot.anchor import locate
 from darkcat.snapshot.masking import mask
 from darkcat.text import digest
@@ -38,9 +39,10 @@ class Session:
     def decide(
         self, finding: str, verdict: Decision, reason: str = "", severity: Severity | str | None = None
     ) -> Entry:
-        if verdict not in get_args(Decision):
-            raise DarkcatError(f"'{verdict}' is not a verdict. Use one of: {', '.join(get_args(Decision))}.")
-        return self._decide(self._item(finding), verdict, reason, Severity(severity) if severity else None)
+        verdict = one_of(verdict, get_args(Decision), "verdict")
+        return self._decide(
+            self._item(finding), verdict, reason, one_of(severity, Severity, "severity") if severity else None
+        )
 
     def add_missed(
         self, file: str, line: int, title: str, severity: Severity | str = "high", reason: str = ""
@@ -50,9 +52,9 @@ class Session:
             raise DarkcatError("A missed bug needs a title.")
         for revision in self.docket.run.manifest.revisions:
             finding = Finding(
-                title=mask(title),
-                description=mask(reason),
-                severity=Severity(severity),
+                title=_storable(title),
+                description=_storable(reason),
+                severity=one_of(severity, Severity, "severity"),
                 branch=revision.name,
                 file=file,
                 line=str(line),
@@ -77,6 +79,7 @@ class Session:
         item = self._item(finding)
         if len(item.defect.opinions) < 2:
             raise DarkcatError(f"{item.defect.id} is a single finding, so there is nothing to split.")
+        reviewers = [reviewers] if isinstance(reviewers, str) else reviewers
         if strangers := set(reviewers) - set(item.defect.found_by):
             raise DarkcatError(
                 f"{min(strangers)} did not raise {item.defect.id}: {', '.join(item.defect.found_by)} did."
@@ -106,7 +109,7 @@ class Session:
             claims=item.claims,
             defect=item.lineage or defect.id + os.urandom(4).hex(),
             verdict=verdict,
-            reason=mask(reason.encode(errors="replace").decode()),
+            reason=_storable(reason),
             severity=item.raised_at,
             rerated=rerated or (defect.severity if defect.severity is not item.raised_at else None),
             prompt_version=run.manifest.prompt_version,
@@ -128,3 +131,7 @@ class Session:
         docket.ledger.trusted.append(entry)
         self.docket = Docket(docket.run, docket.ledger, docket.code)
         return entry
+
+
+def _storable(typed: str) -> str:
+    return mask(typed.encode(errors="replace").decode())

@@ -1,30 +1,43 @@
 """Results go to stdout; progress and warnings go to stderr."""
 
+import errno
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from darkcat.errors import DarkcatError
 from darkcat.text import visible
 
 if TYPE_CHECKING:
     from darkcat.result import Result
 
+# Python has no stream for a descriptor that the shell closed, as with `2>&-`.
+sys.stdout = sys.stdout or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
+sys.stderr = sys.stderr or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
+
 
 def emit(text: str, *, for_terminal: bool = False) -> None:
     """Print a result. Documents are UTF-8 whatever the locale."""
     encoding = sys.stdout.encoding if for_terminal else "utf-8"
-    with _closed_pipe_ignored(sys.stdout):
+    try:
         sys.stdout.buffer.write((text.removesuffix("\n") + "\n").encode(encoding, "backslashreplace"))
         sys.stdout.buffer.flush()
+    except OSError as error:
+        _discard(sys.stdout)
+        # A reader that has gone, as after `| head`, must not change the exit code. Windows reports it as EINVAL.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):
+            raise DarkcatError(f"cannot write the result: {error.strerror}.") from error
 
 
 def note(text: str) -> None:
+    """A log that cannot be written must neither stop a paid review nor change its exit code."""
     from darkcat.report.escape import log_safe
 
-    with _closed_pipe_ignored(sys.stderr):
+    try:
         print(log_safe(visible(text)), file=sys.stderr, flush=True)
+    except OSError:
+        _discard(sys.stderr)
 
 
 def show(result: "Result", form: str, run: str | None = "") -> None:
@@ -34,10 +47,6 @@ def show(result: "Result", form: str, run: str | None = "") -> None:
     emit(render(result, form, run=run), for_terminal=form == "terminal")
 
 
-@contextmanager
-def _closed_pipe_ignored(stream: TextIO) -> Iterator[None]:
-    """A reader that has gone, as after `| head`, must neither stop a paid review nor change its exit code."""
-    try:
-        yield
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+def _discard(stream: TextIO) -> None:
+    """Otherwise Python would try what is still buffered again on exit, and exit 120."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

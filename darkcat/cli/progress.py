@@ -42,10 +42,15 @@ class Live(Logged):
         from rich.console import Console
         from rich.progress import Progress as Display
         from rich.progress import SpinnerColumn, TextColumn, TimeElapsedColumn
+        from rich.table import Column
 
         super().__init__()
-        columns = SpinnerColumn("line"), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
-        self.display = Display(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+        console = Console(stderr=True)
+        # A row that wraps stays behind on the screen: after an echoed ^C, or an ellipsis that ASCII has to spell out.
+        cropped = Column(no_wrap=True, overflow="crop", max_width=max(1, console.width - len("|  0:00:00^C ")))
+        status = TextColumn("{task.description}", markup=False, table_column=cropped)
+        columns = SpinnerColumn("line"), status, TimeElapsedColumn()
+        self.display = Display(*columns, console=console, transient=True, redirect_stdout=False)
         self.tasks: dict[str, TaskID] = {}
         self.received: dict[str, dict[str, int]] = {}
 

@@ -30,7 +30,7 @@ def dry_run(snapshot: Snapshot, estimates: Sequence[Estimate], max_cost: float, 
     if as_json:
         chunks = [{"paths": chunk.paths, "tokens": estimate_tokens(chunk.text)} for chunk in snapshot.chunks]
         plan = {"version": 1, "files": files, "chunks": chunks, "reviewers": estimates, "max_cost": max_cost}
-        return json.dumps(msgspec.to_builtins(plan), indent=2)
+        return msgspec.json.format(msgspec.json.encode(plan)).decode()
 
     lines = ["Dry run: nothing was sent.", *change_lines(snapshot)]
     for number, chunk in enumerate(snapshot.chunks, 1):

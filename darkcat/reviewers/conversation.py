@@ -13,7 +13,7 @@ from darkcat.reviewers.panel import input_room
 from darkcat.reviewers.prompt import MAX_REQUESTS, as_data, fill
 from darkcat.snapshot.code import FrozenCode
 from darkcat.snapshot.model import Chunk, Snapshot
-from darkcat.text import estimate_tokens
+from darkcat.text import digest, estimate_tokens
 
 MAX_CONTEXT_ROUNDS = 2
 MAX_CONTEXT_TOKENS = 16_000
@@ -64,7 +64,7 @@ class Conversation:
             dead_end = self.calls[-1].completion.status is Status.COMPLETE
             used_up = len(self.line.recorded) if dead_end else self.replay_from
             answer = replace(_keeping(earlier, answer), used_up_calls=used_up)
-        self.line.journal.conclude(self.line.topic, answer)
+        self.line.journal.conclude(self.line.topic, replace(answer, prompt_hash=digest(self.prompt.messages[0].text)))
         return answer
 
     def _review(self) -> Answer:

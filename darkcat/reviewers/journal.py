@@ -1,5 +1,6 @@
 """One reviewer's record in a run. No two reviewers share a file, so copies of a run can be laid over each other."""
 
+from itertools import count
 from pathlib import Path
 
 from msgspec import Struct
@@ -36,6 +37,7 @@ class Answer(Struct, frozen=True, kw_only=True):
     review: Review | None = None
     used_up_calls: int = 0
     """How many of the recorded calls led nowhere, so that resuming must not replay them."""
+    prompt_hash: str = ""
 
     @property
     def outcome(self) -> str:
@@ -57,11 +59,10 @@ class Journal:
     def calls(self, topic: str = "*") -> list[Call]:
         return [stored.load(path, Call) for path in sorted(self.folder.glob(f"{topic}.call-*.json"))]
 
-    def was_called(self) -> bool:
-        return any(self.folder.glob("*.call-*.json"))
-
     def record(self, topic: str, number: int, call: Call) -> None:
-        stored.save(self.folder / f"{topic}.call-{number:03}.json", call)
+        # A copy that lacks an earlier call must not lose a later one too.
+        paths = (self.folder / f"{topic}.call-{each:03}.json" for each in count(number))
+        stored.save(next(path for path in paths if not path.exists()), call)
 
     def answer(self, topic: str) -> Answer:
         path = self.folder / f"{topic}.answer.json"

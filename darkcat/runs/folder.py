@@ -17,7 +17,9 @@ from darkcat.snapshot.model import Snapshot
 from darkcat.text import digest
 
 MANIFEST = "manifest.json"
-CONTENTS = (MANIFEST, "snapshot.json", "change.diff", "prompt*.md", "replies", "calls", "findings.json", "result.json")
+LOCK = ".lock"
+# The manifest is moved last, so that a move that was killed can be finished.
+CONTENTS = ("findings.json", "result.json", "snapshot.json", "change.diff", "prompt*.md", "replies", "calls", MANIFEST)
 
 
 class _Versioned(Struct):
@@ -53,7 +55,10 @@ class Run:
 
     @cached_property
     def snapshot(self) -> Snapshot:
-        return stored.load(self.folder / "snapshot.json", Snapshot)
+        snapshot = stored.load(self.folder / "snapshot.json", Snapshot)
+        if snapshot.revisions != self.manifest.revisions or len(snapshot.chunks) != len(self.parts):
+            raise DarkcatError(f"{self.folder / 'snapshot.json'} is from another run. Copy this run again.")
+        return snapshot
 
     @cached_property
     def collected(self) -> Collected:
@@ -71,9 +76,11 @@ class Run:
         from filelock import FileLock, Timeout
 
         try:
-            lock = FileLock(self.folder / ".lock").acquire(blocking=False)
+            lock = FileLock(self.folder / LOCK).acquire(blocking=False)
         except Timeout:
             raise DarkcatError(f"Another darkcat is working in {self.folder}. Wait until it ends.") from None
+        except OSError as error:
+            raise DarkcatError(f"cannot keep a run in {self.folder}: {error.strerror}. Use another folder.") from error
         with lock:
             yield
 
@@ -84,6 +91,11 @@ class Run:
     def save_collected(self, collected: Collected) -> None:
         self.collected = collected
         stored.save(self.folder / "findings.json", collected)
+
+    def reopen(self) -> None:
+        """What was collected is about to be out of date, and must not pass `check` if this process is killed."""
+        (self.folder / "findings.json").unlink(missing_ok=True)
+        self.save_manifest(self.manifest)
 
     def save_result(self, result: Result) -> None:
         stored.save(self.folder / "result.json", result)

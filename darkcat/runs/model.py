@@ -1,6 +1,8 @@
 """The files of a run that are darkcat's own."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from darkcat.findings.model import Finding
 from darkcat.result import Examination, History, ReviewerOutcome
@@ -19,7 +21,8 @@ class Part(Struct, frozen=True):
 class Manifest(Struct, frozen=True, kw_only=True):
     version: int = RUN_VERSION
     """The version of the whole folder's format."""
-    id: str
+    id: Annotated[str, Meta(pattern=r"^[\w-]+$")]
+    """It names folders and files, and a run may come from anywhere."""
     created: str
     mode: Mode
     revisions: tuple[Revision, ...]
@@ -56,4 +59,5 @@ class Collected(Struct, frozen=True, kw_only=True):
     """By claim key."""
     repeated: frozenset[str] = frozenset()
     history: History = History()
+    interrupted: bool = False
     warnings: tuple[str, ...] = ()

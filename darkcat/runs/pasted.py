@@ -4,38 +4,55 @@ from pathlib import Path
 
 from darkcat import stored
 from darkcat.errors import DarkcatError
+from darkcat.findings.limits import MAX_SIZE
 from darkcat.reviewers.conversation import answer_from, read_reply
-from darkcat.reviewers.journal import Answer
+from darkcat.reviewers.journal import Answer, Call
 from darkcat.reviewers.model import Status
-from darkcat.runs.folder import Run
+from darkcat.runs.folder import Run, topic
 from darkcat.snapshot.masking import mask
 from darkcat.text import decode, one_line
 
 SUFFIXES = {".md", ".markdown", ".txt", ".yaml", ".yml", ".json"}
+# Not hidden, and no editor's backup or lock.
+_VISIBLE = "[!.~#]*[!~]"
 
 
 def pasted_files(run: Run) -> dict[str, dict[int, Path]]:
     """Each reviewer's reply file by part, leaving out those that darkcat wrote itself."""
-    called = {journal.folder.name for journal in run.journals() if journal.was_called()}
+    journals = {journal.folder.name: journal for journal in run.journals()}
+    replied = {
+        name
+        for name, journal in journals.items()
+        if any(call.completion.text for part in run.parts for call in journal.calls(topic(part)))
+    }
     found: dict[str, dict[int, Path]] = {}
     for part in run.parts:
-        for path in sorted(run.replies_folder(part).glob("[!.~#]*[!~]")):
+        for path in sorted(run.replies_folder(part).glob(_VISIBLE)):
             # Notepad saves "gpt.md" as "gpt.md.txt".
-            name = one_line(path.stem.removesuffix(".md"))
-            if name in called:
-                continue
+            name = one_line(path.stem if path.stem in journals else path.stem.removesuffix(".md"))
             if path.suffix.lower() not in SUFFIXES or not path.is_file():
                 raise DarkcatError(f"{path} is not a reply that darkcat can read. Save it as {name}.md, or remove it.")
-            if (other := found.setdefault(name, {}).setdefault(part, path)) != path:
+            if name in replied:
+                _require_own(path, journals[name].calls(topic(part)))
+            elif (other := found.setdefault(name, {}).setdefault(part, path)) != path:
                 raise DarkcatError(f"{other} and {path.name} are both replies from '{name}'. Keep one.")
-    if len(run.parts) > 1 and (stray := next((run.folder / "replies").glob("[!.]*.*"), None)):
-        raise DarkcatError(f"This change has several prompts. Move {stray} into the part-N folder that it answers.")
+    strays = set((run.folder / "replies").glob(_VISIBLE)) - set(map(run.replies_folder, run.parts))
+    if len(run.parts) > 1 and strays:
+        raise DarkcatError(f"This change has several prompts. Move {min(strays)} into the part-N that it answers.")
     return found
+
+
+def _require_own(path: Path, calls: list[Call]) -> None:
+    words = path.read_bytes().split()
+    if not any(call.completion.text.encode().split() == words for call in calls):
+        raise DarkcatError(f"{path} is not what that reviewer answered. Save it under another name, or remove it.")
 
 
 def read_pasted(run: Run, part: int, path: Path | None) -> Answer:
     if path is None:
         return Answer(status=Status.PENDING, detail="no reply yet")
+    if path.stat().st_size > MAX_SIZE:
+        raise DarkcatError(f"{path} is past the limit of {MAX_SIZE // 10**6} MB for a reply.")
     text = decode(path.read_bytes(), path)
     if (masked := mask(text)) != text:
         stored.write_whole(path, masked)

@@ -1,19 +1,24 @@
 """Where runs are kept, and finding one."""
 
+import json
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, convert
+from msgspec.structs import asdict
 
 from darkcat import stored
 from darkcat.errors import DarkcatError
-from darkcat.runs.folder import CONTENTS, MANIFEST, Run
+from darkcat.runs.folder import CONTENTS, LOCK, MANIFEST, Run
 from darkcat.snapshot.repository import Repository
 
 ELSEWHERE = "elsewhere.txt"
 EARLIER = "earlier"
+# Keeps a run out of a later --worktree review, and out of `git add -A`.
+IGNORE_ALL = b"# A darkcat run\n*\n"
 
 
 class PanelChoice(Struct, frozen=True):
@@ -26,20 +31,34 @@ def new_run_id(now: datetime) -> str:
     return f"{now.astimezone(UTC):%Y%m%d-%H%M%S-%f}"[:-3] + os.urandom(2).hex()
 
 
-def make_room(out: Path, run_id: str) -> Path:
+@contextmanager
+def make_room(out: Path, run_id: str) -> Iterator[Path]:
     """Scripts read `--out` expecting the newest run there, and nothing that is in it already may be lost."""
     out = out.resolve()
-    if (out / MANIFEST).exists():
-        aside = out / EARLIER / Path(Run(out).manifest.id).name
-        aside.mkdir(parents=True, exist_ok=True)
-        for path in [path for pattern in CONTENTS for path in out.glob(pattern)]:
-            path.replace(aside / path.name)
-    elif out.exists() and any(out.iterdir()):
+    if not _is_for_runs(out):
         out /= run_id
-    # Keeps the run out of a later --worktree review, and out of `git add -A`.
-    if not (out / ".gitignore").exists():
-        stored.write_whole(out / ".gitignore", "*\n")
-    return out
+    with Run(out).locked():
+        aside = out / EARLIER / (_id_in(out) or f"before-{run_id}")
+        for path in [path for pattern in CONTENTS for path in out.glob(pattern)]:
+            aside.mkdir(parents=True, exist_ok=True)
+            path.replace(aside / path.name)
+        if not (out / ".gitignore").exists():
+            stored.write_whole(out / ".gitignore", IGNORE_ALL)
+        yield out
+
+
+def _is_for_runs(folder: Path) -> bool:
+    """Whether it is empty, or holds a run or what a killed one left."""
+    ignore = folder / ".gitignore"
+    is_marked = ignore.is_file() and ignore.read_bytes() == IGNORE_ALL
+    return is_marked or bool(_id_in(folder)) or all(path.name == LOCK for path in folder.glob("*"))
+
+
+def _id_in(folder: Path) -> str | None:
+    try:
+        return Run(folder).manifest.id
+    except DarkcatError:
+        return None
 
 
 class Store:
@@ -57,14 +76,28 @@ class Store:
 
     @classmethod
     def at(cls, cwd: str | Path | None) -> "Store":
-        return cls(Repository.find(Path(cwd or Path.cwd())))
+        if not (folder := Path(cwd or Path.cwd())).is_dir():
+            raise DarkcatError(f"{folder} is not a folder.")
+        return cls(Repository.find(folder))
 
-    def new_folder(self, run_id: str, out: Path | None) -> Path:
-        if out is None:
-            return self.reviews / run_id
-        folder = make_room(out, run_id)
-        stored.write_whole(self.reviews / run_id / ELSEWHERE, os.fsencode(folder))
-        return folder
+    @contextmanager
+    def new_folder(self, run_id: str, out: Path | None) -> Iterator[Path]:
+        """Locked, and with no run in it."""
+        if out and self.is_tracked(out):
+            out /= run_id
+        with make_room(out or self.reviews / run_id, run_id) as folder:
+            if out and self._is_writable:
+                stored.write_whole(self.reviews / run_id / ELSEWHERE, os.fsencode(folder))
+            yield folder
+
+    def is_tracked(self, folder: Path) -> bool:
+        """Whether git put files there, which the change under review may have chosen."""
+        repository, folder = self.repository, folder.resolve()
+        if not repository or not folder.is_relative_to(repository.root):
+            return False
+        return bool(
+            repository.run("ls-files", "--", f":(literal,icase){folder.relative_to(repository.root).as_posix()}")
+        )
 
     def open(self, run: str | Path | None = None) -> Run:
         """A run by its folder or id; by default the latest."""
@@ -82,6 +115,11 @@ class Store:
             return found
         return Run(Path(run)) if (Path(run) / MANIFEST).is_file() else None
 
+    def holds(self, run: Run) -> bool:
+        """Whether the run was made here, and is not a copy."""
+        own = self._by_id(run.manifest.id)
+        return own is not None and own.folder.samefile(run.folder)
+
     def runs(self) -> Iterator[Run]:
         """Newest first."""
         ids = sorted((entry.name for entry in self.reviews.iterdir()), reverse=True) if self.reviews.is_dir() else []
@@ -89,11 +127,22 @@ class Store:
 
     def remember_panel(self, run_id: str, choice: PanelChoice) -> None:
         """Kept apart from the run, whose folder may travel: a copied run must not name a config to execute."""
-        stored.save(self.home / "panels" / f"{run_id}.json", choice)
+        if self._is_writable:
+            # With json, since msgspec refuses the stray bytes that a path may hold.
+            stored.write_whole(self.home / "panels" / f"{run_id}.json", json.dumps(asdict(choice)))
 
     def remembered_panel(self, run_id: str) -> PanelChoice | None:
-        path = self.home / "panels" / f"{Path(run_id).name}.json"
-        return stored.load(path, PanelChoice) if path.is_file() else None
+        try:
+            return convert(json.loads((self.home / "panels" / f"{Path(run_id).name}.json").read_bytes()), PanelChoice)
+        except FileNotFoundError:
+            return None
+        except ValueError as error:
+            raise DarkcatError(f"The record of this run's panel is damaged ({error}). Name it with -r.") from error
+
+    @property
+    def _is_writable(self) -> bool:
+        """A checkout that is mounted read-only can still be reviewed, with --out."""
+        return os.access(next(filter(os.path.exists, (self.home, *self.home.parents))), os.W_OK)
 
     def _by_id(self, run_id: str) -> Run | None:
         folder = self.reviews / run_id
@@ -102,5 +151,6 @@ class Store:
         if not (folder / ELSEWHERE).is_file():
             return None
         out = Path(os.fsdecode((folder / ELSEWHERE).read_bytes()))
-        runs = (Run(each) for each in (out / EARLIER / run_id, out) if (each / MANIFEST).is_file())
-        return next((run for run in runs if run.manifest.id == run_id), None)
+        places = (each for each in (out / EARLIER / run_id, out) if (each / MANIFEST).is_file())
+        # A damaged manifest may be this run's, and is named when it is opened.
+        return next((Run(each) for each in places if _id_in(each) in (run_id, None)), None)

@@ -59,3 +59,8 @@ def test_a_failed_examination_is_inconclusive_until_it_is_resumed(shop, panel):
     panel.seat(a=NOTHING, b=examiner("upheld"))
     assert shop.darkcat("review", "--resume", result["run"]).returncode == 1
     assert [len(panel.prompts(name)) for name in "ab"] == [0, 1]
+
+
+def test_a_panel_of_one_family_is_told_that_nothing_was_examined(shop, panel):
+    panel.seat({"b": {"family": "family-a"}}, a=reply(INJECTION), b=examiner("upheld"))
+    assert "two families" in panel.review(shop, "--cross-examine")[1]["warnings"][0]

@@ -112,3 +112,31 @@ def test_the_change_cannot_redirect_the_ledger(shop, panel, tmp_path):
     with pytest.raises(darkcat.DarkcatError, match="symbolic link"):
         decide(shop, INJECTION, "false")
     assert not list((tmp_path / "elsewhere").iterdir())
+
+
+def test_a_line_with_no_wording_is_damaged_and_stops_nothing(shop, panel):
+    raised_by_two(panel, shop, INJECTION)
+    decide(shop, INJECTION, "false")
+    (line,) = lines(shop)
+    (shop.path / ".git" / LEDGER[1:]).unlink()
+    shop.write({LEDGER: json.dumps(line | {"subject": line["subject"] | {"wordings": []}})})
+    result = darkcat.load_run(cwd=shop.path)
+    assert (result.verdict, f"{LEDGER}:1: this damaged line" in result.warnings[-1]) == ("fail", True)
+
+
+def test_the_change_cannot_tie_one_defects_dismissal_to_anothers_confirmation(shop, panel):
+    raised_by_two(panel, shop, INJECTION, NO_USER)
+    confirmed = decide(shop, INJECTION, "confirmed")
+    own = (shop.path / ".git" / LEDGER[1:]).read_bytes()
+    decide(shop, NO_USER, "disputed")
+    shop.write({LEDGER: json.dumps(lines(shop)[1] | {"defect": confirmed.defect}), f".git/{LEDGER[1:]}": own})
+    decide(shop, NO_USER, "false")
+    assert [each.decision for each in darkcat.load_run(cwd=shop.path).findings] == ["confirmed", "false"]
+
+
+def test_other_line_ends_and_numbers_as_text(shop, panel):
+    raised_by_two(panel, shop, INJECTION, NO_USER)
+    for finding in (INJECTION, NO_USER):
+        decide(shop, finding, "false")
+    shop.write({f".git/{LEDGER[1:]}": "\r".join(json.dumps(line | {"version": "1"}) for line in lines(shop))})
+    assert darkcat.load_run(cwd=shop.path).verdict == "pass"
