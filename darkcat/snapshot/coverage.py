@@ -98,6 +98,8 @@ def _is_binary(edit: Edit) -> bool:
         if is_named_as_text(path):
             raise DarkcatError(f"The patch does not show {quoted(path)}, a text file. Make it with `git diff --text`.")
         return True
+    if "binary" not in name_tags(path) and len(edit.latest.data) < DATA_BYTES and _holds_code(edit):
+        return False
     # A file that was text stays under review, unless its name says that it is meant to be binary.
     versions = [edit.latest] if "binary" in name_tags(path) else edit.versions
     return is_binary(path, edit.latest.data) and all(is_binary(path, each.data) for each in versions if each.data)

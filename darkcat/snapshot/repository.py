@@ -21,7 +21,15 @@ _SETTINGS = (
     "submodule.recurse=false",
 )
 _GIT = ("git", *(word for setting in _SETTINGS for word in ("-c", setting)))
-_ENVIRONMENT = {"GIT_DIFF_OPTS": "", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "GIT_FLUSH": "0"}
+_ENVIRONMENT = {
+    "GIT_DIFF_OPTS": "",
+    "GIT_FLUSH": "0",
+    "GIT_GLOB_PATHSPECS": "0",
+    "GIT_ICASE_PATHSPECS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_TERMINAL_PROMPT": "0",
+}
 _BLOCK_BYTES = 1 << 20
 
 

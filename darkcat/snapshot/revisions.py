@@ -112,7 +112,9 @@ def _write_tree(repository: Repository, with_worktree: bool) -> str:
             shutil.copy2(repository.index, index)
         env = {"GIT_INDEX_FILE": str(index)}
         if with_worktree:
-            repository.run("add", "--all", env=env)
+            # git refuses a file outside a sparse checkout without this flag, which it has only since 2.34.
+            sparse = ["--sparse"] if repository.ask("config", "--bool", "core.sparseCheckout") == "true" else []
+            repository.run("add", "--all", *sparse, env=env)
         try:
             return repository.run("write-tree", env=env).decode().strip()
         except GitError as error:

@@ -303,3 +303,18 @@ def test_a_rerun_compares_nothing_until_something_differs(repo, monkeypatch, tmp
     assert "uncommitted" in run()[0].warnings[0]
     repo.commit({})
     assert "later" in sent(run()[0])
+
+
+def test_a_replaced_object_does_not_stand_in_for_the_change(repo, monkeypatch):
+    branch(repo, {"a.py": "a\n"}, {"a.py": "changed\n"})
+    repo.git("replace", *repo.git("rev-parse", "HEAD:a.py", "main:a.py").split())
+    monkeypatch.setenv("GIT_ICASE_PATHSPECS", "1")
+    assert "+| changed" in sent(frozen(repo))
+
+
+@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
+def test_a_new_file_outside_a_sparse_checkout_is_reviewed(repo, index):
+    repo.commit({"in/a.py": "a\n", "out/b.py": "b\n", "far/c.py": "c\n"})
+    repo.git("sparse-checkout", "set", index, "in")
+    repo.write({"out/new.py": "new\n", "out/b.py": "edited\n"})
+    assert skips(frozen(repo, mode="worktree")) == {"out/b.py": None, "out/new.py": None}

@@ -241,3 +241,8 @@ def test_nothing_private_reaches_a_prompt_or_the_git_directory(repo, panel):
     assert code == 1 and len(panel.prompts("a")) == 2
     for private in ("opaque", CLOUD_KEY, OTHER_CLOUD_KEY):
         assert private not in "".join([*kept, *panel.prompts("a")])
+
+
+def test_control_bytes_do_not_hide_code_under_an_unknown_name(repo):
+    branch(repo, {"a.py": "a\n"}, {"start.pth": "#" + "\0" * 50 + "\n" + PAYLOAD})
+    assert "os.system(payload)" in sent(frozen(repo))

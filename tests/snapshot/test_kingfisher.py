@@ -51,3 +51,11 @@ def test_another_release_is_always_asked(monkeypatch):
 def test_keys_are_found_where_no_cache_can_be_written(tmp_path):
     (tmp_path / "home").write_text("A file, in which not even root can make a folder.")
     assert in_a_new_process(KEY, {"HOME": str(tmp_path / "home")}) == ["[MASKED:groq-api-key]", "True"]
+
+
+def test_a_key_is_found_long_after_the_first_mention_of_its_keyword():
+    assert kingfisher._could_match(f"{KEY[:4]} {'filler ' * 5000}{KEY}")
+
+
+def test_zero_bytes_do_not_hide_a_key():
+    assert mask("a\0" * 2000 + f" {KEY} ").endswith(" [MASKED:groq-api-key] ")

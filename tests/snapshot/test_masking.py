@@ -43,6 +43,8 @@ VENDOR_KEYS = [
     ("github-token", "gh" + "p_" + noise(36)),
     ("github-token", "github_" + "pat_" + noise(22) + "_" + noise(59)),
     ("gitlab-token", "gl" + "pat-" + noise(20)),
+    ("google-token", "ya" + "29." + noise(60)),
+    ("aws-key-id", "AS" + "IA" + noise(16, string.ascii_uppercase + "234567")),
     ("gitlab-token", "gl" + "pat-" + noise(27) + ".01." + noise(9, HEX)),
     ("aws-key-id", "AK" + "IA" + noise(16, string.ascii_uppercase + "234567")),
     ("azure-secret", "abc8" + "Q~" + noise(34)),
@@ -93,6 +95,17 @@ PLACES = [
     ("a.yaml", "db:\r\n  password: § # ours\r\n"),
     ("a.yaml", "- name: DB_PASSWORD\n  value: §\n"),
     ("a.yaml", "db: {password: §, user: app}"),
+    ("a.yaml", "db:\n  password: |\n    §\n  user: app\n"),
+    ("a.yaml", "api_key: >-\r\n  §\r\n"),
+    ("a.json", '{\n  "password":\n    "§",\n  "user": "app"\n}'),
+    ("a.py", 'connect(\n    password=\n    "§")'),
+    ("a.tf", 'variable "db_password" {\n  type    = string\n  default = "§"\n}'),
+    ("a.java", 'source.setPassword("§");'),
+    ("a.sh", "mysqldump -u root -p§ shop"),
+    ("a.c", 'char *passwd = "§";'),
+    ("a.py", 'DB_PASSWORD_2 = "§"'),
+    ("a.py", 'SECRET_PROD = "§"'),
+    ("a.sql", "CREATE USER app IDENTIFIED BY '§';"),
     ("a.toml", 'password = "§"'),
     ("a.ini", "[db]\npassword = §\n"),
     ("a.properties", "spring.datasource.password=§"),
@@ -123,6 +136,14 @@ def test_only_the_literal_is_masked_and_only_a_strong_one_is_certain(path, form,
     ("path", "form", "value", "certain"),
     [
         ("a.py", 'token = "§"', noise(40, HEX), True),
+        ("a.py", 'credentials = "§"', STRONG, True),
+        ("a.py", 'token = "§"', "summer2024x", False),
+        ("a.py", 'x = "§"', "wh" + "sec_" + noise(24) + "+/" + noise(14), True),
+        ("a.py", 'x = "https://hooks.slack' + '.com/services/T01/B02/§"', noise(24), True),
+        ("a.py", 'x = "https://files.example.com/a?sv=1&sig=§"', noise(20) + "%2B" + noise(20), False),
+        ("", "Authorization: token §", noise(40, HEX), True),
+        ("a.py", 'connect(confluent="§")', noise(16, "abcdefghkmnp0123456789"), True),
+        ("a.py", 'connect(cohere="§")', noise(40), False),
         ("a.py", 'MAPS_KEY = "§"', STRONG, False),
         ("a.py", 'token = "§"', "bcd2f1b8-9a78-44d3-8a7a-4dd07d7cf635", False),
         ("a.py", 'x = "§"', "AK" + "IAIOSFODNN7EXAMPLE", False),
@@ -200,6 +221,8 @@ def test_an_aws_secret_is_known_by_the_id_before_it():
         ("a.ts", "interface Login { password: string; token: Base64String2 }"),
         ("a.js", 'type = shown ? "password" : "search"'),
         ("a.js", "id=next;password=input;"),
+        ("a.py", 'get_secret("billing")\nclass Secret:\n    """Holds one value."""\nif password:\n    "run".upper()'),
+        ("a.yaml", "password:\n  'type': 'string'\ntoken: |\n  fetch-it2 --now\nrun: mysql -u root -p shop --port 1"),
         ("a.json", '{"password": "Mot de passe", "wrong_password": "Try again", "password2": "is too short"}'),
         ("a.yaml", 'password: "<DbPass>"\npassword: "%(DbPass)s"\npassword: "Pre1${DbPass}"\nsecret: "$(DbKey1)"'),
         ("a.yaml", "password: ${{ secrets.DB_PASSWORD }}\nid-token: write\nsecret: *shared\npassword: !vault |"),
@@ -213,7 +236,7 @@ def test_what_is_no_secret_is_left_alone(path, text):
 
 
 def test_a_found_value_is_masked_wherever_else_it_stands():
-    text = f'# was {WEAK}\npassword = "{WEAK}"\ntoken = "{STRONG}"\nrun("mysql -p{STRONG}", "{WEAK}")'
+    text = f'# was {WEAK}\npassword = "{WEAK}"\ntoken = "{STRONG}"\nrun("login -p{STRONG}", "{WEAK}")'
     assert masked(text, "a.py") == text.replace(WEAK, "[MASKED:password]").replace(STRONG, "[MASKED:token]")
 
 
@@ -287,6 +310,55 @@ def test_an_encrypted_key_keeps_its_headers():
     assert masked(head + "\n".join([*key_lines(96), END])) == head + "[MASKED:private-key]\n" * 2 + END
 
 
+@pytest.mark.parametrize("label", ["RSA ", "OPENSSH ", "ENCRYPTED "])
+@pytest.mark.parametrize("joint", ["\n", "&#10;"])
+def test_keys_of_other_kinds(label, joint):
+    begin, end = (line.replace("PRIV", label + "PRIV") for line in (BEGIN, END))
+    assert masked(joint.join([begin, *key_lines(98), end])) == joint.join([begin, *["[MASKED:private-key]"] * 3, end])
+
+
+@pytest.mark.parametrize(
+    ("form", "lines"),
+    [
+        ("Private-Lines: 2\n§\nPrivate-MAC: 0", key_lines(96)),
+        (f"§\n{END}", key_lines()[1:]),
+        (f"{BEGIN}\n§ and so on", ["MII" + noise(13)]),
+    ],
+    ids=["putty", "long end", "short start"],
+)
+def test_pieces_of_a_key(form, lines):
+    assert masked(form.replace("§", "\n".join(lines))) == form.replace(
+        "§", "\n".join(["[MASKED:private-key]"] * len(lines))
+    )
+
+
+def test_a_certificate_before_a_stray_end_line_is_no_key():
+    text = "\n".join([*key_lines(96), "-----END CERTIFICATE-----", END])
+    assert mask(text) == text
+
+
+def test_an_openssh_key_is_known_by_more_than_the_line_that_all_share():
+    lines = ["b3BlbnNzaC1rZXktdjE" + noise(51), *key_lines(105, 70)]
+    assert [secret.line for secret in find_secrets("\n".join([BEGIN, *lines, END])) if secret.certain] == [3]
+
+
+def test_a_key_inside_a_longer_value_takes_the_whole_value_and_makes_it_certain():
+    text = f'password = "123456:{VENDOR_KEYS[0][1]}:{WEAK}"'
+    assert [(text[found.start : found.end], found.certain) for found in find_secrets(text, "a.py")] == [
+        (text[12:-1], True)
+    ]
+
+
+def test_a_long_password_of_letters_is_masked_in_other_strings():
+    assert masked('password = "marmaladejar"\nlogin("marmaladejar")', "a.py").count("[MASKED:password]") == 2
+
+
+@pytest.mark.parametrize("form", ['token = "§"\nuse("{}")', 'use("{}")\ntoken = "§"', 'MAPS_KEY = "{}"'])
+def test_a_rare_vendors_key_is_certain_beside_other_secrets(form):
+    found = find_secrets(form.format(VENDOR_KEYS[-2][1]).replace("§", STRONG), "a.py")
+    assert ("groq-api-key", True) in [(secret.kind, secret.certain) for secret in found]
+
+
 def test_a_reply_keeps_its_yaml():
     reply = (
         "findings:\n"
@@ -340,6 +412,7 @@ def test_a_keys_last_line_can_look_like_a_word(form):
     [
         *(".env", "api/.env.local", ".ENV.Production", ".env.prod.local", ".env-prod", ".env.customer-a", "prod.env"),
         *("id_rsa", "tls/server.key", "privkey.pem", "a.p12", ".netrc", "home/.aws/credentials", "terraform.tfstate"),
+        *(".pgpass", ".pypirc", ".git-credentials", "Home/.Kube/Config", ".docker/config.json", "a.tfstate.backup"),
     ],
 )
 def test_secret_files(path):

@@ -22,11 +22,15 @@ from darkcat.snapshot.masking.values import (
 Kind = Literal["password", "secret", "token", "key"]
 
 _NAME_PARTS = ("pass", "pwd", "secret", "token", "key", "auth", "credential")
-_ASSIGNMENT = r"""(?x)
+_ASSIGNMENT = r"""(?xm)
     (?P<name>[\w-]{3,32}+) (?:\\?["']\]?)?
     (?P<sign>
         (?:[ \t]*+:[ \t]*+&?[A-Za-z][\w.\[\]| ]{0,30}?|[ ]string|\[\d*\])?      # a type
         [ \t]++=(?!=) (?:[ (]{0,2}\r?\n[ \t+]*+(?=["'])|[ \t]*+)
+      | [ \t]*+[:=][ \t]*+\r?\n[ \t+-]*+(?=["'][^\n"']{4,200}+["'][,;)]?\r?$)   # a value on the next line
+      | :[ ][|>]-?\r?\n[ \t+-]++(?=\S++\r?$)                                    # YAML's block of one word
+      | [ ]\{[^{}]{0,200}?\bdefault[ ]++=[ ](?=")                               # a Terraform variable
+      | \((?=["'])                                                              # a setter
       | [ \t]*+(?:[:?]=|=>|[=!]==?|:-(?![ ])|[:=])[ \t]*+
       | (?:(?<=["']),|\)?[ ](?:or|\|\||\?\?))[ ]?(?=["'])                      # a lookup's default
       | (?:(?<=["'])[ ]value=|\r?\n[ \t+-]++value:[ ])                         # a name and value pair
@@ -104,6 +108,8 @@ def _assigns(sign: str, name: str, lead: str) -> bool:
     """Some signs join a name to its value in only a few places."""
     if sign == "":
         return name.startswith("--") or lead.endswith(("ENV ", "#define ")) or (lead, name) == ("", "requirepass")
+    if sign == "(":
+        return name.lower().startswith(("set", "with"))
     if sign == ",":
         return lead[:-1].endswith("(") and name.isupper()
     if sign.endswith(("or", "||", "??")):

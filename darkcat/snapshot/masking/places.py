@@ -40,6 +40,7 @@ _PLACES: tuple[tuple[str, str, str, Callable[[str], bool]], ...] = (
         r"curl .{0,200}?(?:-u|--user) ?[\"']?[\w.@-]{1,100}+:(?P<value>[\w!@#%^*+=./-]+)",
         is_literal,
     ),
+    ("password", "mysql", r"mysql\w{0,5} .{0,200}?(?<= )-p[\"']?(?P<value>[\w!@#%^*+=./-]+)", is_literal),
     ("password", "identified by '", r"(?:IDENTIFIED BY|(?<=' )identified by) '(?P<value>[^\s'\"]+)'", is_literal),
     ("password", "password '", r"PASSWORD '(?P<value>[^\s'\"]+)'", is_literal),
     ("secret", "django-insecure-", r"(?<=[\"'])(?P<value>django-insecure-[a-z0-9!@#$%^&*()_=+-]{50})[\"']", bool),
