@@ -349,6 +349,10 @@ def test_a_key_inside_a_longer_value_takes_the_whole_value_and_makes_it_certain(
     ]
 
 
+def test_a_value_that_starts_with_a_key_is_masked_to_its_end():
+    assert masked(f'password = "{VENDOR_KEYS[0][1]}:{WEAK}"', "a.py") == 'password = "[MASKED:anthropic-key]"'
+
+
 def test_a_long_password_of_letters_is_masked_in_other_strings():
     assert masked('password = "marmaladejar"\nlogin("marmaladejar")', "a.py").count("[MASKED:password]") == 2
 
