@@ -7,10 +7,9 @@ from msgspec.structs import replace
 
 from darkcat.adjudicate import gate
 from darkcat.adjudicate.defects import Item, from_claims, from_secret, name_uniquely
-from darkcat.adjudicate.ledger import Ledger, latest_decisions, read_ledger
+from darkcat.adjudicate.ledger import Ledger, read_ledger
 from darkcat.adjudicate.regroup import claims_by_reviewer, regroup, reviews_of
 from darkcat.adjudicate.rulings import with_rulings
-from darkcat.adjudicate.track_record import TrackRecords
 from darkcat.findings.model import Review, Severity
 from darkcat.result import Defect, Result, Verdict
 from darkcat.reviewers.model import Status
@@ -49,7 +48,7 @@ class Docket:
     @cached_property
     def matching(self) -> Matching:
         claims = list(claims_by_reviewer(self.run.collected).values())
-        return regroup(match(self.reviews), claims, self.ledger.in_force())
+        return regroup(match(self.reviews), claims, self.ledger.in_force)
 
     @cached_property
     def items(self) -> list[Item]:
@@ -109,7 +108,7 @@ class Docket:
         collected = self.run.collected
         claims = list(claims_by_reviewer(collected).values())
         models = {reviewer.name: reviewer.model for reviewer in collected.reviewers}
-        records = TrackRecords(latest_decisions(self.ledger.in_force()))
+        records = self.ledger.track_records
         items = []
         for group, prior in zip(self.matching.groups, confidences(self.reviews, self.matching.groups), strict=True):
             item = from_claims(group, [claims[each.review][each.position] for each in group.members], collected)

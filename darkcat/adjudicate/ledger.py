@@ -4,18 +4,22 @@ Each line goes to the file that the team commits and to this clone's own copy in
 it is in that copy or on the base commit, so a change cannot dismiss the findings against it.
 """
 
+import hashlib
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 
 import msgspec
 
 from darkcat.adjudicate.entries import LEDGER_VERSION, Entry
+from darkcat.adjudicate.track_record import TrackRecords
 from darkcat.errors import DarkcatError
 from darkcat.runs.store import Store
 from darkcat.snapshot.model import LEDGER_PATH, Revision
+from darkcat.snapshot.repository import Repository
 from darkcat.stored import access
 
 OWN_COPY = "decisions.jsonl"
@@ -23,15 +27,24 @@ MAX_NAMED_LINES = 10
 _DECODER = msgspec.json.Decoder(Entry, strict=False)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Ledger:
-    trusted: list[Entry] = field(default_factory=list)
+    trusted: Sequence[Entry] = ()
     """Oldest first, undos included."""
-    untrusted: list[Entry] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    untrusted: Sequence[Entry] = ()
+    warnings: Sequence[str] = ()
 
+    @cached_property
     def in_force(self) -> list[Entry]:
         return standing(self.trusted)
+
+    @cached_property
+    def decisions(self) -> list[Entry]:
+        return latest_decisions(self.in_force)
+
+    @cached_property
+    def track_records(self) -> TrackRecords:
+        return TrackRecords(self.decisions)
 
 
 def standing(entries: Sequence[Entry]) -> list[Entry]:
@@ -46,18 +59,19 @@ def latest_decisions(entries: Iterable[Entry]) -> list[Entry]:
 def read_ledger(store: Store, revisions: Sequence[Revision] = (), *, trust_head: bool = False) -> Ledger:
     repository = store.repository
     reader = _Reader()
+    working = _content(repository.root / LEDGER_PATH) if repository else b""
+    committed = _Committed(repository, working)
 
     def on_commits(commits: Iterable[str]) -> list[Entry]:
         return [
             entry
             for commit in dict.fromkeys(filter(None, commits))
-            if repository and repository.has(commit)
-            for entry in reader.new_entries(repository.read(commit, LEDGER_PATH) or b"", f"{commit[:9]}:{LEDGER_PATH}")
+            for entry in reader.new_entries(committed.read(commit), f"{commit[:9]}:{LEDGER_PATH}")
         ]
 
     trusted = reader.new_entries(_content(store.home / OWN_COPY), str(store.home / OWN_COPY))
     trusted += on_commits(revision.trusted_commit for revision in revisions)
-    arrived = reader.new_entries(_content(repository.root / LEDGER_PATH), LEDGER_PATH) if repository else []
+    arrived = reader.new_entries(working, LEDGER_PATH)
     arrived += on_commits(revision.head_commit for revision in revisions)
     if trust_head:
         trusted, arrived = trusted + arrived, []
@@ -104,6 +118,28 @@ def _content(path: Path) -> bytes:
     return path.read_bytes() if path.is_file() and not path.is_symlink() else b""
 
 
+class _Committed:
+    """A commit's ledger is mostly how the working one begins, which its hash shows sooner than git unpacks it."""
+
+    def __init__(self, repository: Repository | None, working: bytes) -> None:
+        self.repository, self.working = repository, working
+        self.seen: set[bytes] = set()
+
+    def read(self, commit: str) -> bytes:
+        """Nothing for a version that was read before."""
+        if not (self.repository and self.repository.has(commit)):
+            return b""
+        listed = self.repository.run("ls-tree", "--long", commit, "--", LEDGER_PATH).split()
+        if listed[1:2] != [b"blob"] or listed[2] in self.seen:
+            return b""
+        blob, size = listed[2:4]
+        self.seen.add(blob)
+        start = self.working[: int(size)]
+        hashed = hashlib.new("sha1" if len(blob) == 40 else "sha256", b"blob %b\0" % size)
+        hashed.update(start)
+        return start if hashed.hexdigest().encode() == blob else self.repository.read(commit, LEDGER_PATH) or b""
+
+
 class _Reader:
     """Decodes each distinct line once, though most lines stand in several copies of the ledger."""
 
@@ -113,11 +149,14 @@ class _Reader:
         self.problems: list[str] = []
 
     def new_entries(self, data: bytes, source: str) -> list[Entry]:
-        if data in self.copies:
+        if any(copy.startswith(data) for copy in self.copies) and data.endswith(b"\n"):
             return []
+        known = max((len(copy) for copy in self.copies if copy.endswith(b"\n") and data.startswith(copy)), default=0)
         self.copies.append(data)
         entries = []
-        for number, raw in enumerate(data.removeprefix(b"\xef\xbb\xbf").splitlines(), 1):
+        for number, raw in enumerate(
+            data[known:].removeprefix(b"\xef\xbb\xbf").splitlines(), data.count(b"\n", 0, known) + 1
+        ):
             if (line := raw.strip()) in self.seen:
                 continue
             self.seen.add(line)

@@ -34,8 +34,6 @@ class Recall:
         self.by_file: dict[str, list[Item]] = defaultdict(list)
         self.by_code: dict[str, list[Item]] = defaultdict(list)
         for item in items:
-            if item.defect.source == "darkcat":
-                continue
             for path in {item.defect.file, item.defect.old_file or item.defect.file}:
                 self.by_file[path].append(item)
             for line in set(squeezed("\n".join(item.defect.excerpt.lines))) if item.defect.excerpt else ():
@@ -43,7 +41,10 @@ class Recall:
 
     def recalled(self, decisions: Sequence[Entry]) -> Iterator[Recalled]:
         for entry in decisions:
-            if entry.subject and (found := self._best(entry, entry.subject)):
+            subject = entry.subject
+            # Most of a long ledger is about other code.
+            near = subject and (subject.file in self.by_file or _first_line(subject) in self.by_code)
+            if subject and near and (found := self._best(entry, subject)):
                 yield found
 
     def _best(self, entry: Entry, subject: Subject) -> Recalled | None:
@@ -57,12 +58,11 @@ class Recall:
         return max(scored, key=lambda fit: fit[0])[1] if scored else None
 
     def _candidates(self, subject: Subject) -> list[Item]:
-        first_line = "".join(subject.code.partition("\n")[0].split())
-        moved = [item for item in self.by_code.get(first_line, ()) if item.defect.file != subject.file]
+        moved = [item for item in self.by_code.get(_first_line(subject), ()) if item.defect.file != subject.file]
         if moved and find_code(subject, self.code.text(self.branch, subject.file, subject.side)):
             # The code is still where it was, so these are copies, which nobody has judged.
             moved = []
-        return self.by_file.get(subject.file, []) + moved
+        return [item for item in self.by_file.get(subject.file, []) + moved if item.defect.source != "darkcat"]
 
     def _fit(self, entry: Entry, subject: Subject, item: Item, same_words: bool) -> tuple[float, Recalled] | None:
         defect = item.defect
@@ -82,6 +82,10 @@ class Recall:
         changed = now is None if subject.code else subject.file_hash != file_hash(self.code, self.branch, defect.file)
         distance = abs(now[0] - cited[0]) if now and cited else 0
         return likeness - distance / 1000, Recalled(entry, item, changed)
+
+
+def _first_line(subject: Subject) -> str:
+    return "".join(subject.code.partition("\n")[0].split())
 
 
 def _near(first: Span, second: Span) -> bool:

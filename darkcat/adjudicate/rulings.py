@@ -17,11 +17,11 @@ from darkcat.snapshot.code import FrozenCode
 
 def with_rulings(run_id: str, branch: str, items: list[Item], ledger: Ledger, code: FrozenCode) -> list[Item]:
     """One branch's items with their rulings, and the confirmed defects that no reviewer raised this time."""
-    decisions = latest_decisions(ledger.in_force())
+    decisions = ledger.decisions
     recall = Recall(run_id, branch, items, code)
     recalled = list(recall.recalled(decisions))
     raised = {found.entry.id for found in recalled}
-    carried = list(_still_there(run_id, branch, [entry for entry in decisions if entry.id not in raised], code))
+    carried = [found for found in _still_there(run_id, branch, decisions, code) if found.entry.id not in raised]
 
     # Later rulings overwrite earlier ones, so the weakest go first.
     for found in recall.recalled(latest_decisions(standing(ledger.untrusted))):

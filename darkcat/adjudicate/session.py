@@ -1,5 +1,6 @@
 """What a person can do with a run's findings. Every action is in the ledger when it returns."""
 
+import dataclasses
 import getpass
 import os
 from collections.abc import Sequence
@@ -90,7 +91,7 @@ class Session:
 
     def undo(self, entry: Entry | None = None) -> Entry:
         """By default, the last action on this run that still stands."""
-        own = [each for each in self.docket.ledger.in_force() if each.run == self.docket.run.manifest.id]
+        own = [each for each in self.docket.ledger.in_force if each.run == self.docket.run.manifest.id]
         if not (entry or own):
             raise DarkcatError("There is nothing to undo in this run.")
         return self._append(action="undo", undoes=(entry or own[-1]).id)
@@ -128,8 +129,8 @@ class Session:
             **fields,
         )
         ledger.append(self.store, entry)
-        docket.ledger.trusted.append(entry)
-        self.docket = Docket(docket.run, docket.ledger, docket.code)
+        longer = dataclasses.replace(docket.ledger, trusted=[*docket.ledger.trusted, entry])
+        self.docket = Docket(docket.run, longer, docket.code)
         return entry
 
 

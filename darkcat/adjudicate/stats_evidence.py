@@ -93,7 +93,7 @@ def _trusted(store: Store, trust_head: bool, warnings: list[str]) -> list[Entry]
     if ledger.untrusted:
         left_out = counted(len(ledger.untrusted), "ledger line")
         warnings.append(f"Left out {left_out} neither on the base branch nor made here. --trust-head counts them.")
-    return ledger.trusted
+    return list(ledger.trusted)
 
 
 def _records(

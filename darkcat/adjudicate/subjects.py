@@ -1,6 +1,8 @@
 """What the ledger keeps about a defect, and finding that code again after the file has changed."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import accumulate
 
 from darkcat.adjudicate.defects import findings_of, squeezed
 from darkcat.adjudicate.entries import Subject, Wording
@@ -60,9 +62,12 @@ def find_code(subject: Subject, text: str | None) -> Span | None:
     wanted = "".join(squeezed(subject.code))
     if not wanted or not text:
         return None
-    lines = text.split("\n")
-    bare = ["".join(line.split()) for line in lines]
-    spans = [span for start, line in enumerate(bare) if line and (span := _span_from(bare, start, wanted))]
+    lines, bare, starting, ending = _without_layout(text)
+    spans = [
+        (starting[offset], ending[offset + len(wanted)])
+        for offset in starting
+        if offset + len(wanted) in ending and bare.startswith(wanted, offset)
+    ]
     neighbours = set(squeezed(subject.around))
 
     def likeness(span: Span) -> tuple[int, int]:
@@ -87,15 +92,18 @@ def as_findings(wordings: Iterable[Wording], subject: Subject, file: str, line: 
     ]
 
 
-def _span_from(bare: list[str], start: int, wanted: str) -> Span | None:
-    matched = 0
-    for index in range(start, len(bare)):
-        if not wanted.startswith(bare[index], matched):
-            return None
-        matched += len(bare[index])
-        if matched == len(wanted):
-            return start + 1, index + 1
-    return None
+@lru_cache(maxsize=16)
+def _without_layout(text: str) -> tuple[list[str], str, dict[int, int], dict[int, int]]:
+    """The lines, the text without its spaces, and the number of the line that starts or ends at each offset in that."""
+    lines = text.split("\n")
+    bare = {number: kept for number, line in enumerate(lines, 1) if (kept := "".join(line.split()))}
+    offsets = list(accumulate(map(len, bare.values()), initial=0))
+    return (
+        lines,
+        "".join(bare.values()),
+        dict(zip(offsets, bare, strict=False)),
+        dict(zip(offsets[1:], bare, strict=True)),
+    )
 
 
 def _around(lines: list[str], span: Span) -> str:

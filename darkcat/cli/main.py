@@ -4,8 +4,10 @@ import atexit
 import gc
 import importlib
 import io
+import os
 import sys
 import traceback
+from pathlib import Path
 
 import typer
 
@@ -51,6 +53,9 @@ def main() -> None:
     # A command mostly builds things that it keeps, so looking for cycles often, and again on exit, is wasted time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # Python has no stream for a descriptor that the shell closed, as with `2>&-`.
+    sys.stdout = sys.stdout or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
+    sys.stderr = sys.stderr or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

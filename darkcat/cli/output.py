@@ -3,7 +3,6 @@
 import errno
 import os
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from darkcat.errors import DarkcatError
@@ -11,10 +10,6 @@ from darkcat.text import visible
 
 if TYPE_CHECKING:
     from darkcat.result import Result
-
-# Python has no stream for a descriptor that the shell closed, as with `2>&-`.
-sys.stdout = sys.stdout or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
-sys.stderr = sys.stderr or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
 
 
 def emit(text: str, *, for_terminal: bool = False) -> None:
