@@ -1,7 +1,8 @@
 """Time `darkcat triangulate` as a whole process: python benchmarks/triangulate.py [--baseline]
 
---baseline also scores every pair of the 3 x 300 findings with difflib, which takes about a minute.
-The findings come from a seed, with the lengths of real ones and word counts that follow Zipf's law.
+--baseline also scores every pair of the 3 x 300 findings with difflib.
+The findings come from a seed, with word counts that follow Zipf's law and the mean lengths of the alley reviews
+in docs/matching.md: 65 characters of title, 26 of path, 260 of description and 110 of recommendation.
 """
 
 import itertools
@@ -34,8 +35,8 @@ def panel(reviews: int, findings: int) -> list[list[dict[str, str]]]:
     def reworded(original: list[str]) -> str:
         return " ".join(word if rng.random() < 0.7 else words(1)[0] for word in original)
 
-    files = ["src/{}/{}.py".format(*rng.sample(vocabulary, 2)) for _ in range(max(5, findings // 8))]
-    defects = [(rng.choice(files), rng.randint(1, 600), words(10), words(45)) for _ in range(findings * 3 // 2)]
+    files = ["src/{}/{}/{}.py".format(*rng.sample(vocabulary, 3)) for _ in range(max(5, findings // 8))]
+    defects = [(rng.choice(files), rng.randint(1, 600), words(11), words(44)) for _ in range(findings * 3 // 2)]
     return [
         [
             {
@@ -48,7 +49,7 @@ def panel(reviews: int, findings: int) -> list[list[dict[str, str]]]:
                 "slopodar": "none",
                 "title": reworded(title),
                 "description": reworded(description),
-                "recommendation": " ".join(words(15)),
+                "recommendation": " ".join(words(18)),
             }
             for number, (file, line, title, description) in enumerate(rng.sample(defects, findings), 1)
         ]
