@@ -38,7 +38,6 @@ def noise(length: int, seed: int = 0) -> str:
 
 def main() -> None:
     print(f"import and first file: {first_use(SMALL) * 1000:.1f} ms")
-    print(f"the same with a random word: {first_use(noise(40)) * 1000:.0f} ms")
     key = "gs" + "k_" + noise(52)
     print(f"the same with a key that loads Kingfisher's cached rules: {first_use(key) * 1000:.0f} ms")
     seconds([SMALL, key])

@@ -18,6 +18,8 @@ def clean_environment(home):
         "PATH": os.pathsep.join([_GIT_FOLDER, os.defpath]),
         "HOME": str(home),
         "LANG": "C.UTF-8",
+        # Shared, or each test's new home would compile the secret rules again.
+        "KF_RULE_CACHE_DIR": str(ROOT / ".pytest_cache" / "secret-rules"),
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_AUTHOR_NAME": "Tester",
         "GIT_AUTHOR_EMAIL": "tester@example.com",
