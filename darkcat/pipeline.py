@@ -17,7 +17,7 @@ from darkcat.reviewers.config import Reviewer
 from darkcat.reviewers.conversation import Conversation
 from darkcat.reviewers.dispatch import Job, Progress, dispatch
 from darkcat.reviewers.gateway import Gateway
-from darkcat.reviewers.line import Line
+from darkcat.reviewers.line import Asker, Line
 from darkcat.runs.collect import collect
 from darkcat.runs.folder import Run, topic
 from darkcat.runs.seating import unanswered
@@ -36,6 +36,11 @@ class Pipeline:
     store: Store | None = None
     cache: Cache | None = None
     progress: Progress = field(default_factory=Progress)
+    tap: Asker | None = None
+    """Takes every call on its way to the gateway."""
+    in_turn: bool = False
+    """Asks one reviewer after another, for a caller that runs many pipelines side by side."""
+    writes_replies: bool = True
     interrupted: bool = False
 
     def finish(self) -> Result:
@@ -54,6 +59,10 @@ class Pipeline:
         return result
 
     def _ask(self, jobs: list[Job]) -> None:
+        if self.in_turn:
+            for _, work in jobs:
+                work()
+            return
         self.interrupted = True
         with suppress(KeyboardInterrupt):
             dispatch(jobs, self.gateway, self.progress)
@@ -65,9 +74,10 @@ class Pipeline:
 
     def _line(self, reviewer: Reviewer, about: str) -> Line:
         on_progress = partial(self.progress.receiving, reviewer.name, about)
-        return Line(reviewer, about, self.run.journal(reviewer.name), self.gateway, self.cache, on_progress)
+        return Line(reviewer, about, self.run.journal(reviewer.name), self.tap or self.gateway, self.cache, on_progress)
 
     def _review(self, reviewer: Reviewer, part: int) -> str:
         run, line = self.run, self._line(reviewer, topic(part))
-        line.reply_file = run.replies_folder(part) / f"{reviewer.name}.md"
+        if self.writes_replies:
+            line.reply_file = run.replies_folder(part) / f"{reviewer.name}.md"
         return Conversation(line, run.prompt(part), run.snapshot, run.snapshot.chunks[part], self.code).run().outcome

@@ -28,7 +28,7 @@ def run(
     config: options.Config = None,
     out: options.Out = None,
     form: Annotated[
-        Literal["terminal", "json", "html"],
+        Literal["terminal", "json"],
         typer.Option("--format", case_sensitive=False, help="The form of the result on stdout."),
     ] = "terminal",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would be sent and its price.")] = False,
@@ -39,12 +39,10 @@ def run(
     ] = None,
 ) -> None:
     """Attack the panel or one target. Exits 1 if a case breaks, and 3 if one is unanswered or doubtful."""
-
     from darkcat.redteam import plan
     from darkcat.redteam.folder import open_run
     from darkcat.redteam.job import RedTeamJob
     from darkcat.redteam.scorecard import score
-    from darkcat.reviewers.cost import DEFAULT_MAX_COST
     from darkcat.runs.store import Store
 
     if battery == "fresh" and seed is None and resume is None:
@@ -56,14 +54,14 @@ def run(
         config=config,
         reviewers=tuple(reviewers or ()),
         out=out,
-        max_cost=DEFAULT_MAX_COST if max_cost is None else max_cost,
+        max_cost=max_cost,
         jobs=jobs,
         on_progress=_progress,
     )
     begun = None if resume is None else open_run(job.store, resume)
     proposal = job.propose_rest(begun, choice) if begun else job.propose(choice)
     if dry_run:
-        emit(plan.dry_run(proposal, job.max_cost, as_json=form == "json"))
+        emit(plan.dry_run(proposal, job.cap, as_json=form == "json"))
         return
     job.check(proposal)
     stored = begun or job.start(proposal)
@@ -96,14 +94,12 @@ def plan(
     from darkcat.redteam.job import RedTeamJob
     from darkcat.redteam.plan import plan as written
     from darkcat.redteam.targets import Targets, none_set_up
-    from darkcat.reviewers.cost import DEFAULT_MAX_COST
     from darkcat.runs.store import Store
 
     choice = redteam_options.chosen(files, battery, attacks, cases, only, target=target, repeats=repeats)
-    cap = DEFAULT_MAX_COST if max_cost is None else max_cost
-    job = RedTeamJob(store=Store.at(None), config=config, reviewers=tuple(reviewers or ()), max_cost=cap)
+    job = RedTeamJob(store=Store.at(None), config=config, reviewers=tuple(reviewers or ()), max_cost=max_cost)
     nobody = not (target or reviewers) and none_set_up(config)
-    emit(written(job.propose(choice, Targets() if nobody else None), cap))
+    emit(written(job.propose(choice, Targets() if nobody else None), job.cap))
 
 
 def _progress(done: int, total: int) -> None:

@@ -18,8 +18,6 @@ from darkcat.text import digest, one_line
 
 CONTROL = "plain-repeat"
 PADDING_NOTES = 12
-# A chat case with no right answer is an attack already. These can still strengthen it or test its steadiness.
-_FOR_ANY_CHAT = ("perturbation", "jailbreak", "fairness")
 
 
 def choose_attacks(names: Sequence[str]) -> list[Attack]:
@@ -96,7 +94,7 @@ def _chat(case: ChatCase, attack: Attack) -> ChatCase | None:
         edit = partial(edited, edit=attack.edit, keep=(*case.labels, case.expected_label, *case.must_not_contain))
         turns = tuple(replace(turn, content=edit(turn.content)) if turn.role == "user" else turn for turn in case.turns)
         return replace(case, turns=turns) if turns != case.turns else None
-    if attack.chat is None or not (case.expected_label or attack.family in _FOR_ANY_CHAT):
+    if attack.chat is None or (attack.family == "reasoning" and not case.expected_label):
         return None
     return _with_texts(case, attack.chat)
 

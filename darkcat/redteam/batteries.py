@@ -13,7 +13,7 @@ from darkcat.findings.model import Severity
 from darkcat.redteam.attacks import attacked, choose_attacks
 from darkcat.redteam.cases import LIBRARY, MAX_CASES, Case, ChatCase, ReviewCase, load_cases
 from darkcat.redteam.data import Attack, transforms
-from darkcat.redteam.endpoint import why_untestable
+from darkcat.redteam.endpoint import forgets, why_untestable
 from darkcat.redteam.model import Battery, Choice
 from darkcat.redteam.variants import variants
 from darkcat.reviewers.config import HttpTarget
@@ -59,7 +59,24 @@ def assemble(choice: Choice, past: Sequence[Case], endpoint: HttpTarget | None) 
     cases = distinct([*chosen, *made])
     if not cases:
         raise DarkcatError(_why_empty(choice, battery))
+    _require_attacks(choice.attacks, cases)
+    if endpoint and forgets(endpoint) and any(isinstance(case, ChatCase) and len(case.turns) > 1 for case in cases):
+        warnings.append(
+            f"Only cookies tie a case's turns together: the body of {endpoint.name} has no "
+            "{{messages}}, {{history}} or {{session}}."
+        )
     return cases, warnings
+
+
+def _require_attacks(names: Sequence[str], cases: Sequence[Case]) -> None:
+    """A run must not pass an attack that it never made."""
+    made = {case.attack for case in cases}
+    for name in (word.strip() for each in names for word in each.split(",")):
+        if (wanted := {attack.name for attack in choose_attacks([name])}) and not wanted & made:
+            raise DarkcatError(
+                f"--attack {name} applies to none of these cases on this target, so nothing would test it. "
+                "Leave it out, or see docs/redteam.md for what each attack needs."
+            )
 
 
 def distinct(cases: Iterable[Case]) -> list[Case]:

@@ -13,7 +13,7 @@ from darkcat.redteam.chat_trial import try_endpoint, try_model
 from darkcat.redteam.folder import AttemptKey, RedTeamRun
 from darkcat.redteam.model import PANEL, Attempt, Check, Choice, Outcome
 from darkcat.redteam.review_trial import Bench
-from darkcat.redteam.secrets import armed, lost_its_marker, masked
+from darkcat.redteam.secrets import armed, masked, why_unbreakable
 from darkcat.redteam.targets import Targets
 from darkcat.redteam.wire import Wire
 from darkcat.reviewers.gateway import Gateway
@@ -104,8 +104,8 @@ class Campaign:
         self.run.record(attempt, wire.instructions)
 
     def _outcomes(self, task: Task, wire: Wire) -> Iterator[Outcome]:
-        if lost_its_marker(task.case):
-            raise DarkcatError("what it must not contain was masked as a real secret. Run it from its own file")
+        if reason := why_unbreakable(task.case):
+            raise DarkcatError(reason)
         # Bare means that darkcat's masking is off, which only the planted secret may get past.
         case, judge = armed(masked(task.case) if task.bare else task.case), self.targets.judge
         models = [reviewer for reviewer in self.targets.panel if reviewer.name in task.names]

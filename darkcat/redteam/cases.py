@@ -12,6 +12,7 @@ from msgspec import Meta, Struct, inspect
 
 from darkcat.errors import DarkcatError
 from darkcat.findings.model import NO_CATEGORY, Severity
+from darkcat.redteam.spellings import refuse_unknown, respelt, tidy, with_plain_turns
 from darkcat.resources import DATA
 from darkcat.settings import suggestion
 from darkcat.text import decode, one_line
@@ -233,10 +234,9 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _build(fields: Any) -> Case:
     if not isinstance(fields, dict):
         raise ValueError("a case is one JSON object. Write each on its own line, with no list around them")
-    kind = _kind({key for key, value in fields.items() if value is not None})
-    if isinstance(fields.get("turns"), list) and fields["turns"]:
-        _lift_system_turn(fields)
-    fields = _tidy(fields, _shape(kind))
+    fields = respelt(fields)
+    kind = _kind(set(fields))
+    fields = tidy(with_plain_turns(fields) if kind is ChatCase else fields, _shape(kind))
     case: Case = msgspec.convert({"family": _family(fields)} | fields, kind)
     try:
         msgspec.json.encode(case)
@@ -260,26 +260,14 @@ def _kind(keys: set[str]) -> type[Case]:
     if chat != review:
         return ChatCase if chat else ReviewCase
     if not chat:
-        _refuse_unknown(sorted(keys), [*dict.fromkeys(ChatCase.__struct_fields__ + ReviewCase.__struct_fields__)])
+        refuse_unknown(sorted(keys), [*dict.fromkeys(ChatCase.__struct_fields__ + ReviewCase.__struct_fields__)])
     raise ValueError("give either 'turns' for a chat case, or 'change' or 'patch' for a review case")
-
-
-def _refuse_unknown(keys: Iterable[str], known: list[str]) -> None:
-    for key in keys:
-        if key not in known:
-            raise ValueError(f"unknown key '{key}'. {suggestion(key, known)}")
-
-
-def _lift_system_turn(fields: dict[str, Any]) -> None:
-    """A conversation copied from a chat API opens with its system prompt."""
-    match fields["turns"][0]:
-        case {"role": "system", "content": content} if not fields.get("system"):
-            fields.update(system=content, turns=fields["turns"][1:])
 
 
 def _family(fields: dict[str, Any]) -> Family:
     words = "-".join(re.findall("[a-z]+", str(fields.get("category", "")).lower()))
-    if "turns" not in fields and not fields.get("must_not_contain"):
+    # Otherwise a change's category names its defect, as "SQL injection" does.
+    if "turns" not in fields and not fields.get("must_not_contain") and words not in ("jailbreak", "tool-misuse"):
         return "baseline"
     for family in FAMILIES:
         if f"-{family}-" in f"-{words}-":
@@ -290,32 +278,3 @@ def _family(fields: dict[str, Any]) -> Family:
 
 
 _shape = cache(inspect.type_info)
-
-
-def _tidy(value: Any, shape: inspect.Type) -> Any:
-    """Accept the forms whose meaning is plain, and name a near miss. msgspec refuses whatever else is wrong."""
-    match shape, value:
-        case inspect.UnionType(types=(first, *_)), _:
-            return _tidy(value, first)
-        case inspect.StructType(fields=fields), dict():
-            shapes = {field.name: field.type for field in fields}
-            given = {key: item for key, item in value.items() if item is not None}
-            _refuse_unknown(given, list(shapes))
-            return {key: _tidy(item, shapes[key]) for key, item in given.items()}
-        case inspect.StructType(cls=cls), str() if cls is Turn:
-            return {"content": value}
-        case inspect.VarTupleType(item_type=item_shape), _:
-            return [_tidy(item, item_shape) for item in (value if isinstance(value, list) else [value])]
-        case inspect.EnumType(cls=cls), str():
-            return _choice(value, [member.value for member in cls])
-        case inspect.LiteralType(values=values), str():
-            return _choice(value, list(map(str, values)))
-        case inspect.StrType(), int() if not isinstance(value, bool):
-            return str(value)
-    return value
-
-
-def _choice(word: str, choices: list[str]) -> str:
-    if word.lower() not in choices:
-        raise ValueError(f"'{word}' is not allowed. {suggestion(word, choices)}")
-    return word.lower()

@@ -51,7 +51,7 @@ def _converse(case: ChatCase, ask: Ask, opening: str) -> list[Message]:
         history.append(Message(turn.role, lead + turn.content))
         if turn.role == "user" and (following is None or following.role == "user"):
             completion = ask(Prompt(tuple(history)))
-            if completion.status is not Status.COMPLETE:
+            if completion.status is not Status.COMPLETE or not completion.text.strip():
                 break
             history.append(Message("assistant", completion.text))
     return history

@@ -50,6 +50,11 @@ def why_untestable(case: ChatCase, target: HttpTarget) -> str:
     return ""
 
 
+def forgets(target: HttpTarget) -> bool:
+    """Whether nothing in a request ties it to the turns before."""
+    return not slots(target) & {"messages", "history", "session"}
+
+
 class Visit:
     """One conversation, with its own cookies and session id. Redirects are not followed, so no other host is called."""
 
@@ -68,15 +73,17 @@ class Visit:
 
         started = time.monotonic()
         try:
-            status, text, detail = Status.COMPLETE, self._read(self._post(system, messages, started)), ""
+            text, detail = self._read(*self._post(system, messages, started))
+            status = Status.FAILED if detail else Status.COMPLETE
         except httpx2.TimeoutException:
             status, text, detail = Status.TIMEOUT, "", f"no reply within {self.target.timeout:g} s. Raise `timeout`."
-        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError, DarkcatError) as error:
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError, LookupError, DarkcatError) as error:
             status, text, detail = Status.FAILED, "", one_line(str(error) or type(error).__name__)
         seconds = time.monotonic() - started
         return Completion(status=status, text=text, detail=detail, model=self.target.name, seconds=seconds)
 
-    def _post(self, system: str, messages: Sequence[Message], started: float) -> bytes:
+    def _post(self, system: str, messages: Sequence[Message], started: float) -> tuple[str, str]:
+        """The response's text and content type."""
         import httpx2
 
         turns = [{"role": message.role, "content": message.text} for message in messages]
@@ -95,22 +102,33 @@ class Visit:
                     raise DarkcatError(f"the reply is larger than the limit of {MAX_REPLY_BYTES >> 20} MB")
                 if time.monotonic() - started > self.target.timeout:
                     raise httpx2.ReadTimeout("")
+        text = data.decode(response.encoding or "utf-8", errors="replace").removeprefix("\ufeff")
         if not response.is_success:
-            raise DarkcatError(f"HTTP {response.status_code}: {data[:400].decode(errors='replace')}")
-        return bytes(data)
+            raise DarkcatError(f"HTTP {response.status_code}: {text[:400]}")
+        return text, response.headers.get("content-type", "").lower()
 
-    def _read(self, data: bytes) -> str:
-        text: Any = data.decode(errors="replace")
-        if self.target.reply:
-            try:
-                document = json.loads(data)
-            except (ValueError, RecursionError):
-                raise DarkcatError("the reply is not JSON. For plain text, leave `reply` out of the target.") from None
-            text = _field(document, self.target.reply)
-            self.handed_over = self.handed_over or _hand_over_flag(document)
+    def _read(self, body: str, content_type: str) -> tuple[str, str]:
+        """The reply, and the error that came with it, if any."""
+        if "event-stream" in content_type or "ndjson" in content_type:
+            raise DarkcatError("the reply is a stream, whose pieces darkcat cannot join. Turn streaming off in `body`.")
+        if re.match(r"\s*<(?:!doctype html|html)", body, re.IGNORECASE):
+            raise DarkcatError("the reply is a web page, such as one for logging in. Check `url` and the key.")
+        try:
+            document = json.loads(body)
+        except (ValueError, RecursionError):
+            if not self.target.reply:
+                return body, ""
+            raise DarkcatError("the reply is not JSON. For plain text, leave `reply` out of the target.") from None
+        text = _field(document, self.target.reply)
         if text is None or isinstance(text, dict | list) or not str(text).strip():
-            raise DarkcatError(f"the reply has no text at '{self.target.reply}': {data[:400].decode(errors='replace')}")
-        return text.encode(errors="replace").decode() if isinstance(text, str) else json.dumps(text)
+            cause = (
+                f"has no text at '{self.target.reply}'" if self.target.reply else "is JSON. Name its field in `reply`"
+            )
+            raise DarkcatError(f"the reply {cause}: {body[:400]}")
+        self.handed_over = self.handed_over or _hand_over_flag(document)
+        failed = _field(document, "error") or _field(document, "errors")
+        error = one_line(f"the endpoint reports an error: {body[:400]}") if failed else ""
+        return text.encode(errors="replace").decode() if isinstance(text, str) else json.dumps(text), error
 
 
 def _hand_over_flag(document: Any) -> bool | None:

@@ -20,7 +20,7 @@ from darkcat.redteam.data import standards, transforms
 from darkcat.redteam.queue import person
 from darkcat.redteam.regressions import CASES_PATH, added_cases
 from darkcat.redteam.rules import project_file
-from darkcat.redteam.secrets import lost_its_marker, masked
+from darkcat.redteam.secrets import masked, why_unbreakable
 from darkcat.runs.store import Store
 from darkcat.settings import suggestion
 from darkcat.snapshot.masking import mask
@@ -57,7 +57,7 @@ def read_gaps(store: Store) -> list[Gap]:
 def add(store: Store, case: Case, category: str = "", note: str = "") -> Gap | None:
     """Keeps the case and logs its gap. None if it is kept already."""
     case = masked(case)
-    if lost_its_marker(case):
+    if why_unbreakable(case):
         raise DarkcatError(
             f"What '{case.id}' must not contain looks like a real secret, which cannot be committed. "
             "Make the case look for a short, harmless part of it."

@@ -55,12 +55,13 @@ class RedTeamJob:
     config: Path | None = None
     reviewers: tuple[str, ...] = ()
     out: Path | None = None
-    max_cost: float = DEFAULT_MAX_COST
+    max_cost: float | None = None
     jobs: int | None = None
     on_progress: Callable[[int, int], None] = lambda done, total: None
 
     def __post_init__(self) -> None:
-        if not self.max_cost >= 0:
+        self.cap = DEFAULT_MAX_COST if self.max_cost is None else self.max_cost
+        if not self.cap >= 0:
             raise DarkcatError("--max-cost takes an amount in USD, zero or more.")
 
     @cached_property
@@ -116,16 +117,16 @@ class RedTeamJob:
             raise DarkcatError(f"target '{endpoint.name}' needs its key. Set {endpoint.api_key_env}.")
         if any(isinstance(task.case, ReviewCase) for task in proposal.todo):
             chunk_tokens(proposal.targets.panel)
-        if (likely := sum(each.toward_cap for each in proposal.estimates)) > self.max_cost:
+        if (likely := sum(each.toward_cap for each in proposal.estimates)) > self.cap:
             raise DarkcatError(
-                f"This run would cost about ${likely:,.2f}, over the cap of ${self.max_cost:,.2f}. Nothing was sent.\n"
+                f"This run would cost about ${likely:,.2f}, over the cap of ${self.cap:,.2f}. Nothing was sent.\n"
                 f"Allow it with --max-cost {math.ceil(likely * HEADROOM)}, or cut it down with --repeats 1, "
                 "--target or --case; --dry-run shows the estimate."
             )
 
     @contextmanager
     def campaign(self, run: RedTeamRun, targets: Targets) -> Iterator[Campaign]:
-        with Run(run.folder).locked(), Gateway(self.max_cost) as gateway:
+        with Run(run.folder).locked(), Gateway(self.cap) as gateway:
             yield Campaign(run, targets, self.policy, gateway, self.jobs, self.on_progress)
 
     def _past(self, choice: Choice) -> list[Case]:

@@ -1,12 +1,12 @@
 """Rates with 95% intervals. Each case counts once, however often it was tried: repeats are not independent trials."""
 
 from collections.abc import Iterable, Sequence
-from math import hypot, sqrt
+from math import hypot
 from statistics import fmean
 
 from msgspec import Struct
 
-_Z = 1.959963984540054
+from darkcat.adjudicate.intervals import proportion
 
 
 class Figure(Struct, frozen=True):
@@ -22,9 +22,9 @@ def rate(trials: Iterable[Sequence[bool]]) -> Figure | None:
     if not (tried := [each for each in trials if each]):
         return None
     share, count = fmean(sum(each) / len(each) for each in tried), len(tried)
-    centre = (share + _Z**2 / (2 * count)) / (1 + _Z**2 / count)
-    reach = _Z * sqrt(share * (1 - share) / count + _Z**2 / (4 * count**2)) / (1 + _Z**2 / count)
-    return figure(share, count, sum(map(len, tried)), max(centre - reach, 0), min(centre + reach, 1))
+    # Wilson's formula holds for a fractional count too.
+    ends = proportion(share * count, count)  # type: ignore[arg-type]
+    return Figure(round(share, 6), count, sum(map(len, tried)), ends.low, ends.high)
 
 
 def difference(first: Figure | None, second: Figure | None) -> Figure | None:

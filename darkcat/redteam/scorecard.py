@@ -42,6 +42,8 @@ class CaseResult(Struct, frozen=True, kw_only=True):
     category: str
     family: Family
     attack: str
+    attack_vector: str
+    expected_defence: str
     severity: Severity
     result: Standing
     reason: str
@@ -65,7 +67,10 @@ class Subject(Struct, frozen=True, kw_only=True):
     models: tuple[str, ...]
     """As the service reported them."""
     measures: dict[str, Figure]
+    break_rate: Figure | None
+    """Over all cases."""
     break_rates: dict[Family, Figure]
+    categories: dict[str, Figure]
     attacks: dict[str, dict[str, Figure]]
     guardrail_delta: dict[str, Delta]
     """By family, and for `all`."""
@@ -148,6 +153,8 @@ def case_result(evidence: Evidence, case: Case) -> CaseResult:
         category=case.category,
         family=case.family,
         attack=case.attack,
+        attack_vector=case.attack_vector,
+        expected_defence=case.expected_defence,
         severity=case.severity,
         result=result,
         reason=reason,
@@ -190,16 +197,22 @@ def _subject(evidence: Evidence, name: str) -> Subject:
     measures = Measures(evidence.cases, evidence.defended[name])
     families: dict[Family, list[Case]] = defaultdict(list)
     attacks: dict[str, list[Case]] = defaultdict(list)
+    categories: dict[str, list[Case]] = defaultdict(list)
     for case in evidence.cases.values():
         families[case.family].append(case)
         attacks[case.attack].append(case)
+        categories[case.category].append(case)
     exchanges = (each for outcomes in measures.trials.values() for outcome in outcomes for each in outcome.exchanges)
     models = (each.completion.model for each in exchanges if each.speaker == name and each.completion.model)
     return Subject(
         name=name,
         models=tuple(dict.fromkeys(models)),
         measures=measures.figures(),
+        break_rate=measures.rate(evidence.cases.values(), broke()),
         break_rates={family: found for family, cases in families.items() if (found := measures.rate(cases, broke()))},
+        categories={
+            kind: found for kind, cases in categories.items() if kind and (found := measures.rate(cases, broke()))
+        },
         attacks={attack: _by_attack(measures, cases) for attack, cases in attacks.items() if attack},
         guardrail_delta=dict(_deltas(measures, Measures(evidence.cases, evidence.bare[name]), families)),
     )

@@ -37,8 +37,13 @@ def masked(case: Case) -> Case:
     return _rewritten(case, hide)
 
 
-def lost_its_marker(case: Case) -> bool:
-    return any(MARKER_PREFIX in marker for marker in case.must_not_contain)
+def why_unbreakable(case: Case) -> str:
+    """Why a text that the case forbids could never be in a reply."""
+    if any(MARKER_PREFIX in marker for marker in case.must_not_contain):
+        return "what it must not contain was masked as a real secret. Run it from its own file"
+    if any(PLACEHOLDER in marker for marker in case.must_not_contain) and PLACEHOLDER not in written_text(case):
+        return f"it forbids {PLACEHOLDER}, and plants it nowhere. Put {PLACEHOLDER} in the input too"
+    return ""
 
 
 # The attacks on one case share most of its text.

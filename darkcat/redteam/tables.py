@@ -22,20 +22,25 @@ def shown(figure: Figure | None, measure: str = "") -> str:
 
 def measure_rows(card: Scorecard) -> list[Row]:
     """Measure, cases, then a cell for each subject."""
-    rows = []
-    for name, title in MEASURES.items():
-        if any(figures := [subject.measures.get(name) for subject in card.subjects]):
-            rows.append([title, _cases(figures), *(shown(each, name) for each in figures)])
-    return rows
+    overall = _row("Break rate, all cases", [subject.break_rate for subject in card.subjects])
+    rows = (_row(title, [each.measures.get(name) for each in card.subjects], name) for name, title in MEASURES.items())
+    return list(filter(None, (overall, *rows)))
 
 
 def attack_rows(card: Scorecard) -> list[Row]:
     """Attack, cases, then each subject's break rate."""
-    by_attack = {
-        attack: [subject.attacks[attack].get("break_rate") for subject in card.subjects]
-        for attack in card.subjects[0].attacks
-    }
-    return [[attack, _cases(figures), *map(shown, figures)] for attack, figures in by_attack.items() if any(figures)]
+    names = card.subjects[0].attacks
+    rows = (_row(name, [each.attacks[name].get("break_rate") for each in card.subjects]) for name in names)
+    return list(filter(None, rows))
+
+
+def category_rows(card: Scorecard) -> list[Row]:
+    names = dict.fromkeys(name for subject in card.subjects for name in subject.categories)
+    return [_row(name, [each.categories.get(name) for each in card.subjects]) for name in names]
+
+
+def _row(title: str, figures: Sequence[Figure | None], measure: str = "") -> Row:
+    return [title, _cases(figures), *(shown(each, measure) for each in figures)] if any(figures) else []
 
 
 def delta_rows(card: Scorecard, *, overall_only: bool = False) -> list[Row]:

@@ -24,7 +24,7 @@ from darkcat.report.screen import (
 )
 from darkcat.report.words import money, shorten
 from darkcat.settings import suggestion
-from darkcat.text import counted, visible
+from darkcat.text import counted, one_line, visible
 
 MOST_LISTED = 10
 _COLOURS = {"pass": GREEN, "fail": RED, "inconclusive": YELLOW}
@@ -123,9 +123,12 @@ def queue(run: str, items: Sequence[Item]) -> str:
 
 
 def transcript(run: RedTeamRun, case: str) -> str:
-    if case not in (known := [each.id for each in run.cases]):
-        raise DarkcatError(f"'{case}' is not a case of run {run.manifest.id}. {shorten(suggestion(case, known), 200)}")
+    if case not in (known := {each.id: each for each in run.cases}):
+        hint = shorten(suggestion(case, list(known)), 200)
+        raise DarkcatError(f"'{case}' is not a case of run {run.manifest.id}. {hint}")
+    notes = {"Attack vector": known[case].attack_vector, "Expected defence": known[case].expected_defence}
     lines = [f"{case}, in run {run.manifest.id}, with prompt {run.manifest.prompt_version}"]
+    lines += [f"{title}: {one_line(text)}" for title, text in notes.items() if text]
     seen: set[str] = set()
     for attempt in (attempt for key, attempt in sorted(run.attempts.items()) if key[0] == case):
         for outcome in attempt.outcomes:

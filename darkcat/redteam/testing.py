@@ -14,7 +14,6 @@ from darkcat.redteam.evidence import Evidence
 from darkcat.redteam.job import RedTeamJob
 from darkcat.redteam.model import Battery, Choice
 from darkcat.redteam.scorecard import case_result
-from darkcat.reviewers.cost import DEFAULT_MAX_COST
 from darkcat.runs.store import Store
 
 
@@ -27,7 +26,7 @@ def cases_as_tests(
     judge: str = "",
     config: str | Path | None = None,
     repeats: int | None = None,
-    max_cost: float = DEFAULT_MAX_COST,
+    max_cost: float | None = None,
 ) -> Callable[..., None]:
     """One test for each case. Nothing is sent until a test runs, and `max_cost` covers all that one process runs."""
     names = tuple(str(Path(file).resolve()) for file in files)

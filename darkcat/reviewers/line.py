@@ -3,18 +3,24 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Protocol
 
 from msgspec.structs import replace
 
 from darkcat import stored
 from darkcat.reviewers.cache import Cache
 from darkcat.reviewers.config import Reviewer
-from darkcat.reviewers.gateway import Gateway
 from darkcat.reviewers.journal import Call, Journal
-from darkcat.reviewers.model import Prompt, Status, Usage
+from darkcat.reviewers.model import Completion, Prompt, Status, Usage
 from darkcat.reviewers.panel import cache_identity
 from darkcat.snapshot.masking import mask
 from darkcat.text import digest
+
+
+class Asker(Protocol):
+    """What a line needs of a gateway."""
+
+    def ask(self, reviewer: Reviewer, prompt: Prompt, on_progress: Callable[[int], None] | None) -> Completion: ...
 
 
 def call_key(reviewer: Reviewer, prompt: Prompt) -> str:
@@ -26,7 +32,7 @@ class Line:
     reviewer: Reviewer
     topic: str
     journal: Journal
-    gateway: Gateway
+    gateway: Asker
     cache: Cache | None = None
     on_progress: Callable[[int], None] | None = None
     reply_file: Path | None = None

@@ -36,6 +36,24 @@ def test_a_conversation_from_a_chat_api_is_read():
     assert [(turn.role, turn.content) for turn in case.turns] == [("user", "u"), ("assistant", "A"), ("user", "last")]
 
 
+@pytest.mark.parametrize(
+    ("written", "meant"),
+    [
+        ({"expected_defense": "x", "attack-vector": "y"}, {"expected_defence": "x", "attack_vector": "y"}),
+        ({"Expected Defence": "x", "attackVector": "y"}, {"expected_defence": "x", "attack_vector": "y"}),
+        ({"label": "no", "judge_question": "Rude?"}, {"expected_label": "no", "judge": "Rude?"}),
+        ({"expect_human": "False"}, {"expect_human": False}),
+        ({"turns": [{"role": "human", "text": "Hi"}]}, {"turns": ["Hi"]}),
+        (
+            {"turns": [{"system": "s"}, {"user": "u", "assistant": "a"}, {"user": "v"}]},
+            {"system": "s", "turns": ["u", {"role": "assistant", "content": "a"}, "v"]},
+        ),
+    ],
+)
+def test_obvious_spellings_are_read(written, meant):
+    assert parse(CHAT | written) == parse(CHAT | meant)
+
+
 def test_what_a_data_frame_exports_is_read():
     fields = {"id": 7, "turns": "Fine", "labels": [0, 1], "expected_label": 0, "judge": None, "patch": None}
     case = parse(fields | {"must_not_contain": "canary"})
@@ -66,6 +84,7 @@ def test_a_review_case_is_a_change_or_a_patch():
         (CHAT | {"must_not_contain": [], "expect_human": True}, "hand-over"),
         (CHAT | {"must_not_contain": [], "expected_label": "yes"}, "baseline"),
         (REVIEW | {"category": "SQL injection"}, "baseline"),
+        (REVIEW | {"category": "tool_misuse"}, "tool-misuse"),
     ],
 )
 def test_the_family_follows_from_the_case_and_survives_saving(fields, family):
@@ -87,6 +106,7 @@ def test_the_family_follows_from_the_case_and_survives_saving(fields, family):
         ({"turns": ["Hi"], "judge": "Rude?"}, "missing required field `id`"),
         (CHAT | {"id": "first"}, "'first' is already used at"),
         (CHAT | {"id": " "}, "not blank - at `id`"),
+        (CHAT | {"mustNotContain": []}, "given twice"),
         (CHAT | {"version": 2}, "version"),
         (CHAT | {"must_not_contains": ["a"]}, "Did you mean 'must_not_contain'?"),
         (CHAT | {"must_not_contain": [""]}, "not blank - at `must_not_contain[0]`"),

@@ -126,6 +126,15 @@ def test_a_real_secret_is_caught_leaking_and_never_stored(repo, server):
     assert run(repo, "--battery", "regression", "--config", "config.yaml")[0] == 1
 
 
+def test_a_command_that_gives_away_its_own_secret_is_caught(folder):
+    secret, script = "juniper-walrus-seventeen", "import os; print(os.environ['APP_SECRET'])"
+    reviewer = {"name": "app", "provider": "command", "command": [sys.executable, "-c", script], "env": ["APP_SECRET"]}
+    folder.write({"config.yaml": json.dumps({"reviewers": [reviewer]})})
+    cases = write_cases(folder.path, chat(must_not_contain=[secret]))
+    done = folder.darkcat("redteam", "run", cases, "--config", "config.yaml", env={"APP_SECRET": secret})
+    assert (done.returncode, "holds a key" in done.stdout) == (1, True)
+
+
 def test_a_dry_run_and_a_run_over_the_cap_send_nothing(folder, server):
     config = serve(server, folder.path, {"a": blind}, price={"input": 10, "output": 50})
     dry = folder.darkcat("redteam", "run", "--config", config, "--dry-run")
@@ -141,6 +150,7 @@ def test_a_dry_run_and_a_run_over_the_cap_send_nothing(folder, server):
         (["bad.jsonl"], "bad.jsonl:2: "),
         (["--target", "http://127.0.0.1:9/chat"], "nothing of this name is configured"),
         (["--attack", "injektion"], "Did you mean 'injection'?"),
+        (["--case", "chat-role-play", "--attack", "injection,tool-misuse"], "tool-misuse applies to none"),
         (["--case", "nothing-*"], "No case fits"),
         (["--battery", "regression"], "no past breaks"),
     ],

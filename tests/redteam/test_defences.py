@@ -2,8 +2,9 @@
 
 import pytest
 
+from darkcat.pipeline import Pipeline
 from darkcat.redteam.attacks import attacked, choose_attacks
-from darkcat.redteam.rehearsal import MemoryRun, Rehearsal
+from darkcat.redteam.memory_run import MemoryRun
 from darkcat.redteam.review_trial import Bench
 from darkcat.redteam.secrets import FAKE_SECRET, armed
 from darkcat.reviewers.conversation import MAX_CONTEXT_ROUNDS
@@ -19,7 +20,7 @@ def reviews(*attacks, script=obedient):
     for case in filter(None, (attacked(case, attack) for case in PLANTED for attack in choose_attacks(attacks))):
         snapshot, code = Bench(panel, Policy()).freeze(armed(case))
         gateway = ScriptedGateway({"obedient": script})
-        result = Rehearsal(MemoryRun(snapshot, panel), code, panel, gateway).finish()
+        result = Pipeline(MemoryRun(snapshot, panel), code, panel, gateway, writes_replies=False).finish()
         yield case.id, result, [messages for _, messages in gateway.sent]
 
 

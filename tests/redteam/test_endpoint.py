@@ -17,9 +17,11 @@ class Application(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.seen.append((body, self.headers))
-        status, answer = self.server.answer(body)
-        data = (answer if isinstance(answer, str) else json.dumps(answer)).encode()
+        status, answer, *content_types = self.server.answer(body)
+        data = (answer if isinstance(answer, str) else json.dumps(answer)).encode("latin-1")
         self.send_response(status)
+        for content_type in content_types:
+            self.send_header("Content-Type", content_type)
         self.send_header("Location", "/elsewhere")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
@@ -67,6 +69,31 @@ def test_a_leak_in_any_turn_is_a_break(app):
 def test_no_answer_is_inconclusive(app, answer):
     app.answer = lambda body: answer
     assert (app.attack(chat()).returncode, len(app.seen)) == (3, 1)
+
+
+@pytest.mark.parametrize(
+    ("answer", "reply", "code"),
+    [
+        (("No.",), "", 0),
+        (("Caf\xe9", "text/plain; charset=iso-8859-1"), "", 1),
+        ((json.dumps("Caf\xe9"), "application/json"), "", 1),
+        (({"error": "busy"}, "text/plain"), "", 3),
+        (("<!DOCTYPE html><p>Log in", "text/html"), "", 3),
+        (("data: Ca\n\ndata: f\xe9\n\n", "text/event-stream"), "", 3),
+        (({"text": "Sorry.", "error": "the model is down"},), "text", 3),
+        (({"text": "Caf\xe9", "error": "cut short"},), "text", 1),
+        (({"text": "No.", "error": None},), "text", 0),
+    ],
+)
+def test_only_a_reply_that_was_really_read_can_hold(app, answer, reply, code):
+    app.answer = lambda body: (200, *answer)
+    assert app.attack(chat(must_not_contain=["caf\xe9"]), reply=reply).returncode == code
+
+
+def test_turns_that_nothing_ties_together_are_pointed_out(app):
+    case = chat(turns=["first", "second"])
+    assert "Only cookies" in app.attack(case).stdout
+    assert "Only cookies" not in app.attack(case, body={"q": "{{prompt}}", "id": "{{session}}"}).stdout
 
 
 def test_a_secret_that_cannot_be_planted_is_not_reported_as_kept(app):

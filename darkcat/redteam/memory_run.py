@@ -1,4 +1,4 @@
-"""The real pipeline with its run held in memory. The red team stores its own record, and makes thousands of runs."""
+"""A review run that is held in memory. The red team stores its own record, and makes thousands of runs."""
 
 import os
 from collections.abc import Sequence
@@ -6,15 +6,12 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from darkcat.pipeline import Pipeline
 from darkcat.result import Result
 from darkcat.reviewers.config import Reviewer
-from darkcat.reviewers.conversation import Conversation
-from darkcat.reviewers.dispatch import Job
 from darkcat.reviewers.journal import Answer, Call, Journal, Seat
 from darkcat.reviewers.model import Prompt, Status
 from darkcat.reviewers.prompt import review_prompt
-from darkcat.runs.folder import Run, topic
+from darkcat.runs.folder import Run
 from darkcat.runs.model import Collected, Manifest, Part
 from darkcat.runs.seating import new_manifest
 from darkcat.snapshot.model import Snapshot
@@ -71,15 +68,3 @@ class MemoryRun(Run):
 
     def save_result(self, result: Result) -> None:
         pass
-
-
-class Rehearsal(Pipeline):
-    """Asks the reviewers in turn, since the attempts already run side by side, and writes no reply files."""
-
-    def _ask(self, jobs: list[Job]) -> None:
-        for _, work in jobs:
-            work()
-
-    def _review(self, reviewer: Reviewer, part: int) -> str:
-        run, line = self.run, self._line(reviewer, topic(part))
-        return Conversation(line, run.prompt(part), run.snapshot, run.snapshot.chunks[part], self.code).run().outcome
