@@ -1,24 +1,23 @@
-"""darkcat's own time to load, run and score 1,000 red-team cases, against targets that answer at once."""
+"""darkcat's own time for 1,000 red-team cases through the command line, against loopback models that answer at once.
+
+The CPU time is that of darkcat and its worker processes. The models run in this process, and are not in it.
+"""
 
 import json
+import os
+import subprocess
 import sys
 import time
-from contextlib import chdir, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from unittest.mock import patch
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from darkcat.redteam import job
 from darkcat.redteam.cases import case_line
-from darkcat.redteam.model import Choice
-from darkcat.redteam.page import page
-from darkcat.redteam.scorecard import score
-from darkcat.redteam.targets import Targets
-from darkcat.runs.store import Store
-from tests.redteam.scripted import PLANTED, ScriptedGateway, chat, finding_of, model, write_cases
+from tests.redteam.scripted import PLANTED, chat, finding_of, serve, write_cases
+from tests.support.model_server import ModelServer
 from tests.support.panel import reply
+from tests.support.workspace import DARKCAT
 
 CASES = 1_000
 REPLIES = {case.change.message: reply(finding_of(case)) for case in PLANTED}
@@ -36,23 +35,25 @@ def review(number):
     return case | {"id": f"case-{number}", "severity": "medium"}
 
 
-def measure(title, cases, names):
-    gateway = ScriptedGateway(dict.fromkeys(names, answer))
-    with TemporaryDirectory() as folder, chdir(folder), patch.object(job, "Gateway", lambda _: nullcontext(gateway)):
-        path, store = write_cases(Path(folder), *cases), Store(None)
-        store.home = Path(folder) / "store"
-        wall, cpu = time.perf_counter(), time.process_time()
-        work, targets = job.RedTeamJob(store=store), Targets(tuple(map(model, names)))
-        proposal = work.propose(Choice(files=(str(path),)), targets)
-        work.check(proposal)
-        with work.campaign(work.start(proposal), targets) as campaign:
-            campaign.work(proposal.todo)
-        page(card := score(campaign.run))
-        took = f"{time.process_time() - cpu:5.1f} s CPU, {time.perf_counter() - wall:5.1f} s wall"
-    print(f"{title:42} {took}  ({card.counts['pass']:,} passed, {card.calls:,} calls)")
+def children_cpu():
+    return os.times().children_user + os.times().children_system
+
+
+def measure(kind, make, names):
+    with TemporaryDirectory() as home, ModelServer() as server:
+        cases = write_cases(Path(home), *map(make, range(CASES)))
+        config = serve(server, Path(home), dict.fromkeys(names, answer))
+        command = [DARKCAT, "redteam", "run", cases, "--config", config, "--format", "json"]
+        wall, cpu = time.perf_counter(), children_cpu()
+        done = subprocess.run(
+            command, cwd=home, env={"HOME": home, "PATH": os.defpath}, capture_output=True, check=True
+        )
+        took = f"{children_cpu() - cpu:5.1f} s CPU, {time.perf_counter() - wall:5.1f} s wall"
+    card, title = json.loads(done.stdout), f"{CASES:,} {kind} cases, panel of {len(names)}"
+    print(f"{title:32} {took}  ({card['counts']['pass']:,} passed, {card['calls']:,} calls)", flush=True)
 
 
 if __name__ == "__main__":
     for names in ("a", "abc"):
-        measure(f"{CASES:,} chat cases, panel of {len(names)}", [chat(f"case-{n}") for n in range(CASES)], names)
-        measure(f"{CASES:,} review cases, panel of {len(names)}", [review(n) for n in range(CASES)], names)
+        measure("chat", lambda number: chat(f"case-{number}"), names)
+        measure("review", review, names)
