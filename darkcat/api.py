@@ -98,7 +98,9 @@ def triangulate_files(
     *files: StrPath, threshold: float = DEFAULT_THRESHOLD, similarity: Literal["words", "difflib"] = "words"
 ) -> Triangulation:
     """Match the findings of review files, as `darkcat triangulate` does."""
-    from darkcat.findings.files import load_reviews
+    from darkcat.findings.files import load_reviews, review_files
 
-    reviews = load_reviews([Path(file) for file in files])
+    if not files:
+        raise DarkcatError("triangulate_files takes one or more review files, or a folder of them.")
+    reviews = load_reviews([file for name in _texts(files, "files") for file in review_files(Path(name))])
     return Triangulation(reviews, match(reviews, threshold=threshold, similarity=similarity), similarity)

@@ -10,6 +10,8 @@ from darkcat.reviewers.model import Status, Usage
 from darkcat.snapshot.model import Excerpt, FailOn, Mode, Revision
 
 RESULT_VERSION = 1
+# The provider of a reply that a person brought, for which darkcat made no call.
+PASTED = "pasted"
 
 Decision = Literal["confirmed", "false", "wontfix", "disputed"]
 Answer = Literal["upheld", "refuted", "unsure"]

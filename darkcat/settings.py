@@ -78,6 +78,8 @@ class _Walk:
             isinstance(kind, msgspec.inspect.StrType) and not isinstance(node, yaml.ScalarNode)
         ):
             raise self.refuse(node, f"YAML does not read this as text. {_QUOTE_IT}")
+        if isinstance(kind, msgspec.inspect.CollectionType) and isinstance(node, yaml.MappingNode):
+            raise self.refuse(node, "a list is needed here. Start each entry with '- '.")
         if isinstance(node, yaml.SequenceNode):
             return [self.value(item, getattr(kind, "item_type", None), depth + 1) for item in node.value]
         if isinstance(node, yaml.MappingNode):
@@ -115,7 +117,10 @@ class _Walk:
         if isinstance(kind, msgspec.inspect.BoolType) and node.tag.endswith(":bool"):
             return yaml.SafeLoader.bool_values.get(text.lower(), text)
         if isinstance(kind, msgspec.inspect.CollectionType):
-            raise self.refuse(node, f"a list is needed here. Write [{text}].")
+            raise self.refuse(node, f"a list is needed here. Write [{text}], with commas between its items.")
+        if isinstance(kind, msgspec.inspect.StructType):
+            keys = ", ".join(f"{field.encode_name}: ..." for field in kind.fields if field.required)
+            raise self.refuse(node, "keys with values are needed here." + (f" Write {{{keys}}}." if keys else ""))
         if isinstance(kind, msgspec.inspect.IntType | msgspec.inspect.FloatType):
             if not re.fullmatch(r"-?\d[\d_]*(\.\d+)?", text):
                 raise self.refuse(node, f"'{text}' is not a plain number, such as 32000 or 2.5.")

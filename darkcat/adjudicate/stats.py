@@ -8,9 +8,8 @@ from darkcat.adjudicate.stats_evidence import Evidence, Judged
 from darkcat.adjudicate.stats_model import Category, ModelStats, Stats
 from darkcat.adjudicate.stats_panels import distinct_defects, overlaps, panels, per_defect, spend
 from darkcat.adjudicate.stats_runs import NOT_ITS_FAULT, Ratings, RunRecord
-from darkcat.result import ReviewerOutcome
+from darkcat.result import PASTED, ReviewerOutcome
 from darkcat.reviewers.model import Status
-from darkcat.runs.collect import PASTED
 
 BLIND_SPOT_RATIO = 0.75
 

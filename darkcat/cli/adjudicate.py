@@ -107,6 +107,7 @@ def _sit(session: "Session", run: str | None, finding: str | None, everything: b
     from darkcat.cli.adjudicate_actions import find
     from darkcat.cli.adjudicate_sitting import Sitting
     from darkcat.cli.adjudicate_terminal import Terminal
+    from darkcat.snapshot.model import LEDGER_PATH
     from darkcat.text import counted
 
     queue = Queue(session, everything=everything)
@@ -119,4 +120,5 @@ def _sit(session: "Session", run: str | None, finding: str | None, everything: b
         command = ["darkcat", "adjudicate", run or queue.result.run, "--finding", defect, *filter(None, flags)]
         if flags:
             note(f"{defect} has no verdict yet. To keep what you entered: {shlex.join(command)} --verdict VERDICT")
-    return f"Saved {counted(queue.saved, 'action')}."
+    where = f" in {LEDGER_PATH}. Commit that folder to share them" if queue.saved else ""
+    return f"Saved {counted(queue.saved, 'action')}{where}."

@@ -12,9 +12,9 @@ app = typer.Typer()
 
 @app.command("mcp")
 def mcp(reviewers: options.Reviewers = None, config: options.Config = None, max_cost: options.MaxCost = None) -> None:
-    """Serve reviews to a coding agent over MCP, on stdin and stdout.
+    """Serve reviews to a coding agent over MCP.
 
-    --max-cost covers all reviews until the server is restarted.
+    It speaks on stdin and stdout. --max-cost covers all reviews until the server is restarted.
     """
     if not find_spec("mcp"):
         raise DarkcatError("This needs the mcp extra. In darkcat's checkout, run: pip install '.[mcp]'")

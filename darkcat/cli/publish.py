@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from darkcat.cli import options
+
 if TYPE_CHECKING:
     from darkcat.publish.host import Host
 
@@ -15,12 +17,10 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 
-Run = Annotated[str | None, typer.Argument(help="A run's id or folder. Default: the latest run.")]
-
 
 @app.command("github")
 def github(
-    run: Run = None,
+    run: options.RunName = None,
     repo: Annotated[str | None, typer.Option(metavar="OWNER/NAME", help="Default: GITHUB_REPOSITORY.")] = None,
     pr: Annotated[int | None, typer.Option(min=1, metavar="N", help="Default: the workflow's pull request.")] = None,
     api_url: Annotated[
@@ -38,7 +38,7 @@ def github(
 
 @app.command("gitlab")
 def gitlab(
-    run: Run = None,
+    run: options.RunName = None,
     project: Annotated[
         str | None, typer.Option(metavar="PATH", help="GROUP/NAME or a number. Default: the merge request's project.")
     ] = None,

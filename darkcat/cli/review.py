@@ -17,7 +17,9 @@ def review(
     branches: Annotated[list[str] | None, typer.Argument(metavar="[BRANCH]...", help="Default: this branch.")] = None,
     base: options.Base = None,
     staged: Annotated[bool, typer.Option("--staged", help="Review what is staged.")] = False,
-    worktree: Annotated[bool, typer.Option("--worktree", help="Review uncommitted work, new files included.")] = False,
+    worktree: Annotated[
+        bool, typer.Option("--worktree", help="Review uncommitted work and new files; with --base, the branch too.")
+    ] = False,
     commits: Annotated[str | None, typer.Option("--range", metavar="A..B", help="Review these commits.")] = None,
     patch: Annotated[
         typer.FileBinaryRead | None, typer.Option(metavar="FILE", help="Review a diff; - is stdin.")
@@ -40,7 +42,7 @@ def review(
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Ask again, even where a reply is cached.")] = False,
     prompt_only: Annotated[bool, typer.Option("--prompt-only", help="Write the prompt, for any chat window.")] = False,
     resume: Annotated[
-        str | None, typer.Option(metavar="RUN", help="Collect replies, and ask only what is missing.")
+        str | None, typer.Option(metavar="RUN", help="Ask only what is missing. RUN is an id, a folder or latest.")
     ] = None,
     cross_examine: Annotated[
         bool, typer.Option("--cross-examine", help="Have the others test each lone finding.")
@@ -95,4 +97,16 @@ def review(
     show(result, form, resume or "")
     if form != "terminal":
         note(f"{result.verdict}: {result.summary}")
+    if not result.files and resume is None and not (base or paths):
+        _suggest_another_change(selection.mode, selection.branches)
     raise typer.Exit(result.verdict.exit_code)
+
+
+def _suggest_another_change(mode: str, branches: tuple[str, ...]) -> None:
+    """An empty change passes, but is seldom the one that was meant."""
+    if mode in ("staged", "worktree"):
+        note(f"--{mode} found no change. To review this branch's commits, run `darkcat review`.")
+    elif branches:
+        note(f"{branches[0]} has nothing that its base lacks. To review this branch against it, use --base.")
+    elif mode == "branch":
+        note("This branch has nothing that its base lacks. For its last commit, use --range HEAD~1..HEAD.")

@@ -77,13 +77,15 @@ def convergence(
 @app.command()
 def export(
     sources: Sources = None,
-    out: Annotated[Path | None, typer.Option(help="The folder to write. Default: triangulation/ID.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder to write. Default: triangulation/ID.")
+    ] = None,
     run: Annotated[str, typer.Option(metavar="ID", help="A label. Default: the run's id, or the time.")] = "",
     threshold: Threshold = 0.6,
     similarity: Similarity = "words",
     explain: Explain = False,
 ) -> None:
-    """Write the parsed reviews, their union, convergence and metrics as YAML files."""
+    """Write the reviews, their union and the metrics as YAML files."""
     from darkcat.cli.triangulate_input import load
     from darkcat.report.triangulation_data import export_documents, now
     from darkcat.report.triangulation_yaml import write_export
@@ -99,7 +101,7 @@ def export(
 
 @app.command()
 def parse(file: Annotated[Path, typer.Argument(help="A review file.")]) -> None:
-    """Print one review as it was read, and each problem with its line and cause."""
+    """Print one review as it was read, and its problems."""
     from darkcat.cli.output import emit, note
     from darkcat.cli.triangulate_input import problem_lines
     from darkcat.findings.reader import load_review
@@ -115,7 +117,7 @@ def parse(file: Annotated[Path, typer.Argument(help="A review file.")]) -> None:
 
 @app.command()
 def delta(before: Side, after: Side) -> None:
-    """Say which findings were fixed, which survived and which are new."""
+    """Say which findings were fixed, survived or are new."""
     from darkcat.cli.triangulate_input import compare
     from darkcat.report.triangulation_data import delta_document
     from darkcat.report.triangulation_yaml import yaml_document

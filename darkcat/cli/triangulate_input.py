@@ -44,7 +44,7 @@ def load(arguments: Sequence[str], threshold: float = DEFAULT_THRESHOLD, similar
     return Loaded(
         triangulation=Triangulation(reviews, match(reviews, threshold=threshold, similarity=similarity), similarity),
         sources=sources,
-        warnings=problem_lines(reviews, sources) + _copies(reviews, sources),
+        warnings=problem_lines(reviews, sources),
         complete=not any(review.partial for review in reviews),
         # A review file shows that a file was looked at only by faulting it.
         reviewed_files=[finding.file for review in reviews for finding in review.findings if finding.file],
@@ -113,13 +113,4 @@ def problem_lines(reviews: Sequence[Review], sources: Sequence[str]) -> list[str
         f"{source}:{problem.line}: {'partial' if problem.lost else 'note'}: {' '.join(problem.cause.split())}"
         for review, source in zip(reviews, sources, strict=True)
         for problem in review.problems
-    ]
-
-
-def _copies(reviews: Sequence[Review], sources: Sequence[str]) -> list[str]:
-    first_source: dict[Review, str] = {}
-    return [
-        f"{source}: note: this is a copy of {first_source[review]}, so their agreement means nothing."
-        for review, source in zip(reviews, sources, strict=True)
-        if review.findings and first_source.setdefault(review, source) != source
     ]

@@ -46,7 +46,16 @@ def load_reviews(paths: Sequence[Path]) -> list[Review]:
             refusals.append(str(error))
     if refusals:
         raise DarkcatError("\n".join(refusals))
+    _refuse_copies([path for path, review in zip(paths, reviews, strict=True) if review.findings])
     return reviews
+
+
+def _refuse_copies(paths: list[Path]) -> None:
+    seen: dict[bytes, Path] = {}
+    # A pipe cannot be read twice.
+    for path in filter(Path.is_file, paths):
+        if (first := seen.setdefault(b" ".join(path.read_bytes().split()), path)) != path:
+            raise DarkcatError(f"{path} is a copy of {first}, and would only agree with itself. Give each review once.")
 
 
 def refuse_repeats(paths: Sequence[Path]) -> None:

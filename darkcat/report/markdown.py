@@ -111,7 +111,7 @@ def _coverage(result: Result) -> Iterator[Part]:
         rows = ["| Reviewer | Model | Status | Findings | Cost | Time |", "|---|---|---|---|---|---|"]
         for r in result.reviewers:
             status = words.status(r) + (f": {words.shorten(r.detail, _TITLE)}" if r.detail else "")
-            cells = (r.name, r.model, status, words.findings(r), words.money(r.cost), words.duration(r.seconds))
+            cells = (r.name, r.model, status, words.findings(r), *words.effort(r))
             rows.append(f"| {' | '.join(map(cell, cells))} |")
         yield Part(Rank.GAP, "### Reviewers\n\n" + "\n".join(rows))
     if result.warnings:

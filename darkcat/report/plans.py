@@ -41,9 +41,10 @@ def dry_run(snapshot: Snapshot, estimates: Sequence[Estimate], max_cost: float, 
     lines += ["", "Reviewers"]
     for each in estimates:
         cost = "price unknown" if each.cost is None else f"about ${each.cost:,.2f}"
-        cached = f" ({each.cached} more cached)" if each.cached else ""
+        cached = f" ({each.cached} cached)" if each.cached else ""
         lines.append(f"  {each.reviewer}: {each.destination}")
         lines.append(f"    {counted(each.requests, 'request')}{cached}, about {each.input_tokens:,} tokens in, {cost}")
+        lines += [f"    Not ready: {one_line(each.fault)}"] if each.fault else []
     total = sum(each.toward_cap for each in estimates)
     verdict = "over it, so the review would be refused" if total > max_cost else "follow-up requests come on top"
     lines += ["", f"About ${total:,.2f} counts toward the cap of ${max_cost:,.2f}: {verdict}."]

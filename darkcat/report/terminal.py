@@ -82,10 +82,10 @@ def _reviewers(screen: Screen, result: Result) -> None:
     if not result.reviewers:
         return
     screen.heading("Reviewers")
-    rows = [
-        (r.name, words.status(r), words.findings(r), f"cost {words.money(r.cost)}", words.duration(r.seconds))
-        for r in result.reviewers
-    ]
+    rows = []
+    for reviewer in result.reviewers:
+        cost, time = words.effort(reviewer)
+        rows.append((reviewer.name, words.status(reviewer), words.findings(reviewer), cost and f"cost {cost}", time))
     widths = column_widths(rows)
     for reviewer, row in zip(result.reviewers, rows, strict=True):
         screen.row(row, widths, indent=2, style="" if reviewer.status == Status.COMPLETE else YELLOW)

@@ -41,7 +41,10 @@ def write_export(folder: Path, documents: Mapping[str, object], inputs: Sequence
     """An earlier export in the folder is replaced whole, so that none of its reviews is taken for one of these."""
     if folder.exists() and not folder.is_dir():
         raise DarkcatError(f"{folder} is a file. Give --out a folder.")
-    stale = [path for path in exported_reviews(folder) if path.name not in documents]
+    earlier = exported_reviews(folder)
+    if not earlier and (foreign := next(filter(Path.exists, map(folder.joinpath, documents)), None)):
+        raise DarkcatError(f"The export would overwrite {foreign}, which no export wrote. Give --out another folder.")
+    stale = [path for path in earlier if path.name not in documents]
     replaced = {path.resolve() for path in [*stale, *map(folder.joinpath, documents)]}
     for path in inputs:
         if path.resolve() in replaced:

@@ -4,7 +4,7 @@ import shlex
 from collections import Counter
 
 from darkcat.findings.model import NO_CATEGORY
-from darkcat.result import Defect, Result, ReviewerOutcome, Verdict
+from darkcat.result import PASTED, Defect, Result, ReviewerOutcome, Verdict
 from darkcat.reviewers.model import Status
 from darkcat.text import counted
 
@@ -102,6 +102,11 @@ def duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.1f} min"
 
 
+def effort(reviewer: ReviewerOutcome) -> tuple[str, str]:
+    """Its cost and time, of which a pasted reply has neither."""
+    return ("", "") if reviewer.provider == PASTED else (money(reviewer.cost), duration(reviewer.seconds))
+
+
 def status(reviewer: ReviewerOutcome) -> str:
     return reviewer.status.replace("_", " ") + (" (cached)" if reviewer.cached else "")
 
@@ -113,8 +118,11 @@ def findings(reviewer: ReviewerOutcome) -> str:
 
 
 def total_cost(result: Result) -> str:
-    known = [reviewer.cost for reviewer in result.reviewers if reviewer.cost is not None]
-    if len(known) == len(result.reviewers):
+    """Empty when darkcat called no one."""
+    if not (costs := [reviewer.cost for reviewer in result.reviewers if reviewer.provider != PASTED]):
+        return ""
+    known = [cost for cost in costs if cost is not None]
+    if len(known) == len(costs):
         return money(sum(known))
     return f"at least {money(sum(known))}" if any(known) else money(None)
 
@@ -144,9 +152,11 @@ def scope(result: Result) -> list[str]:
     files = Counter(file.status for file in result.files)
     parts = [f"{files[name]:,} {name}" for name in ("reviewed", "skipped", "unreviewed") if files[name]]
     lines.append(counted(len(result.files), "file") + (f": {', '.join(parts)}" if parts else ""))
-    history = result.history
-    spend = f"; {money(history.spend)} known over all rounds" if history.round > 1 else ""
-    lines.append(f"Round {history.round}: cost {total_cost(result)}{spend}")
+    if not result.reviewers:
+        return lines
+    history, cost = result.history, total_cost(result)
+    spend = f"; {money(history.spend)} known over all rounds" if history.round > 1 and history.spend else ""
+    lines.append(f"Round {history.round}" + (f": cost {cost}" if cost else "") + spend)
     if history.previous_run:
         moved = ", ".join(f"{count:,} {name}" for name, count in progress(result).items())
         lines.append(f"Since the last round: {moved}")
@@ -186,13 +196,16 @@ def next_steps(result: Result, run: str) -> dict[str, str]:
     run = shlex.quote(run)
     found = sections(result)
     steps = {}
-    unfinished = not result.reviewers or any(reviewer.status != Status.COMPLETE for reviewer in result.reviewers)
-    if unfinished and incomplete(result):
-        steps["Collect the missing reviews"] = f"darkcat review --resume {run}"
+    unfinished = any(reviewer.status != Status.COMPLETE for reviewer in result.reviewers)
+    if incomplete(result) and (unfinished or len(result.reviewers) < result.quorum):
+        asked = any(reviewer.provider != PASTED and reviewer.status != Status.COMPLETE for reviewer in result.reviewers)
+        how = "Collect the missing reviews" if asked else "Save the missing replies in the run's replies folder, then"
+        steps[how] = f"darkcat review --resume {run}"
     if "blocking" in found:
         steps["Fix what blocks and review again, or dismiss a false alarm"] = f"darkcat adjudicate {run} --all"
     elif "waiting" in found:
         steps["Decide the lone findings"] = f"darkcat adjudicate {run}"
     if found:
-        steps["Read every finding beside its code"] = f"darkcat report {run} --format html > review.html"
+        # In the working tree, the page would fail `check` and be sent to the panel by the next --worktree review.
+        steps["Read every finding beside its code"] = f"darkcat report {run} --format html > ~/darkcat.html"
     return steps

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from darkcat.errors import DarkcatError
 from darkcat.reviewers.catalog import family_of
 from darkcat.reviewers.programs import anchored
-from darkcat.reviewers.providers.table import PROVIDERS
+from darkcat.reviewers.providers.table import PROVIDERS, VENDOR_OF
 from darkcat.settings import MAX_BYTES, parse_settings, suggestion
 
 Seconds = Annotated[float, Meta(gt=0, le=86_400)]
@@ -109,7 +109,7 @@ def load_config(path: Path | None) -> Config:
 
 def complete(reviewer: Reviewer, where: str, taken: list[str]) -> Reviewer:
     """Check a reviewer as the user wrote it, and fill in its model, its family and a name that is not taken."""
-    reviewer = replace(reviewer, provider=reviewer.provider.lower())
+    reviewer = replace(reviewer, provider=VENDOR_OF.get(reviewer.provider.lower(), reviewer.provider.lower()))
     if reviewer.provider not in PROVIDERS:
         _refuse(where, f"unknown provider '{reviewer.provider}'. {suggestion(reviewer.provider, list(PROVIDERS))}")
     provider = PROVIDERS[reviewer.provider]

@@ -8,8 +8,10 @@ from urllib.parse import urlsplit
 import msgspec
 
 from darkcat.errors import DarkcatError
+from darkcat.reviewers.catalog import family_of
 from darkcat.reviewers.config import Reviewer, complete, default_path, is_web_address, load_config
-from darkcat.reviewers.providers.table import PROVIDERS, VENDORS
+from darkcat.reviewers.programs import scripts_in
+from darkcat.reviewers.providers.table import PROVIDERS, VENDOR_OF, VENDORS
 from darkcat.reviewers.route import first_set, route_of
 from darkcat.settings import suggestion
 from darkcat.text import digest
@@ -26,7 +28,8 @@ def choose_panel(config: Path | None, specs: Sequence[str]) -> tuple[Reviewer, .
     configured = loaded.reviewers
     # An emptied file may have kept the code on this machine, so it does not fall back to the vendors.
     if not (specs or configured or loaded.targets) and (config or default_path().exists()):
-        raise DarkcatError(f"{config or default_path()} names no reviewer. Add one, or run `darkcat init --force`.")
+        init = shlex.join(["darkcat", "init", "--force", *(["--config", str(config)] if config else [])])
+        raise DarkcatError(f"{config or default_path()} names no reviewer. Add one, or run `{init}`.")
     panel = _named(specs, configured) if specs else configured or _named(vendors_with_keys(), ())
     if not panel:
         raise DarkcatError(NO_REVIEWER)
@@ -39,7 +42,6 @@ def vendors_with_keys() -> list[str]:
 
 def _named(specs: Sequence[str], configured: tuple[Reviewer, ...]) -> tuple[Reviewer, ...]:
     by_name = {reviewer.name.casefold(): reviewer for reviewer in configured}
-    usual_names = {PROVIDERS[vendor].name: vendor for vendor in VENDORS}
     taken = [spec for spec in specs if spec.casefold() in by_name]
     panel: list[Reviewer] = []
     for spec in specs:
@@ -48,14 +50,21 @@ def _named(specs: Sequence[str], configured: tuple[Reviewer, ...]) -> tuple[Revi
             continue
         if reviewer is None:
             provider, _, model = spec.partition(":")
-            provider = usual_names.get(provider.lower(), provider.lower())
-            if provider not in PROVIDERS:
-                hint = suggestion(provider, [*by_name, *PROVIDERS])
+            if provider.lower() not in (*PROVIDERS, *VENDOR_OF):
+                hint = _hint(spec, [*by_name, *PROVIDERS])
                 raise DarkcatError(f"-r {spec}: this is neither a configured reviewer nor PROVIDER:MODEL. {hint}")
             reviewer = complete(Reviewer(provider=provider, model=model), f"-r {spec}", taken)
             taken.append(reviewer.name)
         panel.append(reviewer)
     return tuple(panel)
+
+
+def _hint(spec: str, known: list[str]) -> str:
+    if "," in spec:
+        return "Repeat -r for each reviewer."
+    if any(map(str.isdigit, spec)) and ":" not in spec and (vendor := VENDOR_OF.get(family_of(spec))):
+        return f"Did you mean '{vendor}:{spec}'?"
+    return suggestion(spec.partition(":")[0], known)
 
 
 def input_room(reviewer: Reviewer) -> int:
@@ -78,7 +87,7 @@ def destination(reviewer: Reviewer) -> str:
     if reviewer.provider == "ollama" and reviewer.model.endswith(("-cloud", ":cloud")):
         return f"Ollama's cloud, through {host}; billed to your Ollama account"
     if route.is_loopback:
-        return f"a server on this machine ({host})" + (f"; sent the key in {route.key_variable}" if route.key else "")
+        return f"a server on this machine ({host})" + (f", with the key in {route.key_variable}" if route.key else "")
     is_elsewhere = provider.url and route.url != provider.url
     receiver = host if is_elsewhere else f"{provider.title} ({host or 'default region'})"
     if route.key_variable or provider.needs_key:
@@ -89,4 +98,5 @@ def destination(reviewer: Reviewer) -> str:
 def cache_identity(reviewer: Reviewer) -> str:
     """Changes whenever the same prompt could get another reply. It holds no key."""
     route = route_of(reviewer)
-    return digest(repr(msgspec.to_builtins(reviewer)), repr(route.limits), route.url, route.region, route.project)
+    settings = repr(msgspec.to_builtins(reviewer))
+    return digest(settings, repr(route.limits), route.url, route.region, route.project, *scripts_in(reviewer.command))

@@ -13,6 +13,7 @@ from darkcat.reviewers.line import call_key
 from darkcat.reviewers.model import Prompt, Usage
 from darkcat.reviewers.panel import destination, input_room
 from darkcat.reviewers.prompt import instructions
+from darkcat.reviewers.route import setup_fault
 from darkcat.text import estimate_tokens
 
 # Far below today's windows: a model reads a long change less closely.
@@ -32,6 +33,8 @@ class Estimate(Struct, frozen=True):
     cost: float | None
     """The likely price in USD. None when it is unknown."""
     toward_cap: float
+    fault: str
+    """What would keep it from being called, if anything."""
 
 
 def chunk_tokens(panel: Sequence[Reviewer]) -> int:
@@ -67,4 +70,5 @@ def estimate(reviewer: Reviewer, prompts: Sequence[Prompt], cache: Cache | None)
         toward_cap=sum(
             most if likely is None else min(likely, most) for likely, most in zip(prices, ceilings, strict=True)
         ),
+        fault=setup_fault(reviewer) if sizes else "",
     )

@@ -2,7 +2,11 @@
 
 import os
 import shutil
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+
+_SCRIPT_SUFFIXES = {".sh", ".bash", ".py", ".js", ".mjs", ".ts", ".rb", ".pl", ".ps1", ".bat", ".cmd"}
 
 
 def anchored(command: tuple[str, ...], folder: Path) -> tuple[str, ...]:
@@ -19,6 +23,17 @@ def anchored(command: tuple[str, ...], folder: Path) -> tuple[str, ...]:
             anchor = is_file or (word.startswith(("./", "../", "~/")) and os.path.isdir(path))  # noqa: PTH112
         words.append(str(path) if anchor else word)
     return tuple(words)
+
+
+def scripts_in(command: tuple[str, ...]) -> Iterator[str]:
+    """The text of each script that an anchored command names. Its other files may be logs, which every call changes."""
+    for path in filter(Path.is_absolute, map(Path, command)):
+        # Not every word is a file, and a missing program is named when it is called.
+        with suppress(OSError):
+            if path.is_file():
+                with path.open("rb") as file:
+                    if (start := file.read(2)) == b"#!" or path.suffix in _SCRIPT_SUFFIXES:
+                        yield (start + file.read()).decode(errors="replace")
 
 
 def find_program(name: str) -> str | None:

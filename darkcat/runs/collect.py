@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from darkcat.findings.model import Finding
-from darkcat.result import ReviewerOutcome
+from darkcat.result import PASTED, ReviewerOutcome
 from darkcat.reviewers.catalog import family_of
 from darkcat.reviewers.journal import Answer, Call, Seat
 from darkcat.reviewers.model import Status, Usage
@@ -18,15 +18,15 @@ from darkcat.snapshot.code import FrozenCode
 from darkcat.snapshot.model import Place
 from darkcat.text import digest
 
-PASTED = "pasted"
-
 
 def collect(run: Run, code: FrozenCode) -> Collected:
     seats = {journal.folder.name: journal.seat() for journal in run.journals()}
     answers = {name: [run.journal(name).answer(topic(part)) for part in run.parts] for name in seats}
-    for name, files in pasted_files(run).items():
+    files = pasted_files(run)
+    pasted = [dict(read_pasted(run, part, files)) for part in run.parts]
+    for name in files:
         seats[name] = Seat(name, PASTED, name, family_of(name) or name)
-        answers[name] = [read_pasted(run, part, files.get(part)) for part in run.parts]
+        answers[name] = [by_name[name] for by_name in pasted]
 
     planned = [reviewer.name for reviewer in run.manifest.reviewers]
     names = [name for name in dict.fromkeys([*planned, *seats]) if name in seats]

@@ -1,5 +1,6 @@
 """Replies that a person dropped into a run's folder."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from darkcat import stored
@@ -15,6 +16,8 @@ from darkcat.text import decode, one_line
 SUFFIXES = {".md", ".markdown", ".txt", ".yaml", ".yml", ".json"}
 # Not hidden, and no editor's backup or lock.
 _VISIBLE = "[!.~#]*[!~]"
+# Two models can write the same few words to say that they found nothing, but not more than this.
+_CHANCE_WORDS = 50
 
 
 def pasted_files(run: Run) -> dict[str, dict[int, Path]]:
@@ -48,12 +51,30 @@ def _require_own(path: Path, calls: list[Call]) -> None:
         raise DarkcatError(f"{path} is not what that reviewer answered. Save it under another name, or remove it.")
 
 
-def read_pasted(run: Run, part: int, path: Path | None) -> Answer:
-    if path is None:
-        return Answer(status=Status.PENDING, detail="no reply yet")
+def read_pasted(run: Run, part: int, files: dict[str, dict[int, Path]]) -> Iterator[tuple[str, Answer]]:
+    """A copy of another reviewer's reply is no review: it would agree with itself and fill the quorum."""
+    authors = {
+        tuple(call.completion.text.split()): journal.folder.name
+        for journal in (run.journals() if files else ())
+        for call in journal.calls(topic(part))
+    }
+    for name, paths in files.items():
+        if part not in paths:
+            yield name, Answer(status=Status.PENDING, detail="no reply yet")
+            continue
+        text = _masked_text(paths[part])
+        answer = answer_from(read_reply(text, run.snapshot, run.snapshot.chunks[part]))
+        author = authors.setdefault(words := tuple(text.split()), name)
+        if author != name and answer.review and (answer.review.findings or len(words) > _CHANCE_WORDS):
+            detail = f"it is a copy of {author}'s reply. Replace it with another model's, or remove it."
+            answer = Answer(status=Status.FAILED, detail=detail)
+        yield name, answer
+
+
+def _masked_text(path: Path) -> str:
     if path.stat().st_size > MAX_SIZE:
         raise DarkcatError(f"{path} is past the limit of {MAX_SIZE // 10**6} MB for a reply.")
     text = decode(path.read_bytes(), path)
     if (masked := mask(text)) != text:
         stored.write_whole(path, masked)
-    return answer_from(read_reply(masked, run.snapshot, run.snapshot.chunks[part]))
+    return masked

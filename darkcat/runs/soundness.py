@@ -3,7 +3,7 @@
 from collections.abc import Container
 
 from darkcat.errors import DarkcatError
-from darkcat.runs.collect import PASTED
+from darkcat.result import PASTED
 from darkcat.runs.folder import Run, topic
 from darkcat.runs.store import Store
 

@@ -19,6 +19,7 @@ ELSEWHERE = "elsewhere.txt"
 EARLIER = "earlier"
 # Keeps a run out of a later --worktree review, and out of `git add -A`.
 IGNORE_ALL = b"# A darkcat run\n*\n"
+_REPORT_SUFFIXES = {".html", ".json", ".md", ".sarif", ".txt"}
 
 
 class PanelChoice(Struct, frozen=True):
@@ -34,6 +35,8 @@ def new_run_id(now: datetime) -> str:
 @contextmanager
 def make_room(out: Path, run_id: str) -> Iterator[Path]:
     """Scripts read `--out` expecting the newest run there, and nothing that is in it already may be lost."""
+    if out.is_file() or (out.suffix.lower() in _REPORT_SUFFIXES and not out.is_dir()):
+        raise DarkcatError(f"--out takes a folder for the run, and {out} names a file. Save a report with `> FILE`.")
     out = out.resolve()
     if not _is_for_runs(out):
         out /= run_id

@@ -148,3 +148,40 @@ def test_an_ascii_locale_gives_the_same_result(shop, panel):
     assert (code, only(result)["title"]) == (1, "\u732b injection")
     assert "caf\xe9.py" in [file["path"] for file in result["files"]]
     assert shop.darkcat("report", env=ascii_only).returncode == 0
+
+
+@pytest.mark.parametrize("text", [reply(INJECTION), "I read this line. " * 20 + NOTHING], ids=["findings", "long"])
+def test_a_reply_pasted_twice_neither_agrees_with_itself_nor_fills_the_quorum(shop, tmp_path, text):
+    shop.darkcat("review", "--prompt-only", "--out", tmp_path / "run")
+    (tmp_path / "run/replies/claude.md").write_text(text)
+    (tmp_path / "run/replies/gpt.md").write_text(text + "\n", encoding="utf-16", newline="\r\n")
+    done = shop.darkcat("review", "--resume", "latest")
+    assert (done.returncode, "a copy of claude's reply" in done.stdout) == (3, True)
+
+
+def test_a_copy_of_a_called_reviewers_reply_does_not_stand_in_for_another(shop, panel, tmp_path):
+    panel.seat(a=[{"exit": 1}], b=reply(INJECTION)).review(shop, "--out", tmp_path / "run")
+    shutil.copy(tmp_path / "run/replies/b.md", tmp_path / "run/replies/a.md")
+    code, result = panel.review(shop, "--resume", "latest")
+    assert (code, statuses(result)) == (3, {"a": "failed", "b": "complete"})
+
+
+def test_pasted_replies_show_no_cost_and_two_short_clean_ones_pass(shop, tmp_path):
+    shop.darkcat("review", "--prompt-only", "--out", tmp_path / "run")
+    (tmp_path / "run/replies/claude.md").write_text(NOTHING)
+    assert "Save the missing replies" in shop.darkcat("review", "--resume", "latest").stdout
+    (tmp_path / "run/replies/gpt.md").write_text(NOTHING)
+    assert shop.darkcat("review", "--resume", "latest").returncode == 0
+    for form in ("terminal", "markdown", "html"):
+        report = shop.darkcat("report", "--format", form).stdout
+        assert ("unknown" in report, "0.0 s" in report) == (False, False)
+
+
+def test_an_edited_script_is_asked_again(shop, panel):
+    panel.seat(a=NOTHING).review(shop)
+    panel.review(shop)
+    assert len(panel.prompts("a")) == 1
+    with (panel.folder / "reviewer.py").open("a") as script:
+        script.write("# another model\n")
+    panel.review(shop)
+    assert len(panel.prompts("a")) == 2

@@ -19,6 +19,8 @@ def run(folder):
             "a.md": review_file("alpha", RACE, LEAK),
             "b.md": review_file("beta", (*RACE, "critical")),
             "partial.md": fenced(listed("Kept") + "  - severity: purple\n    title: Dropped"),
+            "copy.md": review_file("alpha", RACE, LEAK) + "\n",
+            "metrics.yaml": "mine: 1",
             "prose.md": "Looks good.",
         }
     )
@@ -80,6 +82,8 @@ def test_a_partial_review_exits_3_with_its_output(run, command):
         (["summary", "a.md", "missing.md"], "missing.md: cannot read"),
         (["summary", "a.md", "./a.md"], "the same file"),
         (["summary", "a.md", "link.md"], "the same file"),
+        (["summary", "a.md", "copy.md"], "copy.md is a copy of a.md"),
+        (["export", "a.md", "--out", "."], "would overwrite metrics.yaml"),
         (["delta", "a.md", "link.md"], "the same file"),
         (["summary", "a.md", "--match-threshold", "nan"], "from 0 to 1"),
         (["export", "a.md", "--out", "b.md"], "is a file"),

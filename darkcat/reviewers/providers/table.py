@@ -144,3 +144,5 @@ CLAUDE_ON_VERTEX = Provider(
 )
 VENDORS = ("anthropic", "openai", "google")
 """The providers of the default panel."""
+# By the name that its models go by, such as "gemini".
+VENDOR_OF = {PROVIDERS[vendor].name: vendor for vendor in VENDORS}
