@@ -11,6 +11,7 @@ import typer
 import yaml
 from markdown_it import MarkdownIt
 
+import darkcat
 from darkcat.cli.main import build_app
 from darkcat.demo import EXAMPLE
 from darkcat.findings.reader import read_review
@@ -84,6 +85,12 @@ def test_the_python_example(user):
     done = subprocess.run([sys.executable, "-c", example], cwd=user.path, capture_output=True, text=True, check=True)
     lines = done.stdout.splitlines()
     assert (lines[0][:4], lines[1][:24], lines[-1]) == ("fail", "blocking high shop.py:10", "pass")
+
+
+def test_python_triangulates_a_folder_and_refuses_no_files():
+    assert len(darkcat.triangulate_files(EXAMPLE / "replies").reviews) == 3
+    with pytest.raises(darkcat.DarkcatError, match="one or more"):
+        darkcat.triangulate_files()
 
 
 def test_the_settings_examples(tmp_path):
