@@ -63,7 +63,20 @@ def test_the_three_sdks_against_aimock(shop, tmp_path):
 
 def test_a_real_model_on_llama_server(shop, tmp_path):
     """The model is too small to review well, so this checks that whatever it says is kept and honestly labelled."""
-    options = "--host 127.0.0.1 -c 16384 -np 1 --temp 0 --offline --alias local --port".split()
+    options = [
+        "--host",
+        "127.0.0.1",
+        "-c",
+        "16384",
+        "-np",
+        "1",
+        "--temp",
+        "0",
+        "--offline",
+        "--alias",
+        "local",
+        "--port",
+    ]
     with serving(TOOLS / "llama/bin/llama-server", "-m", TOOLS / "model.gguf", *options) as url:
         common = {"model": "local", "context_window": 16_384, "max_output_tokens": 300}
         reviewers = [

@@ -23,7 +23,7 @@ class Estimate(Struct, frozen=True):
     enough: bool
 
 
-def proportion(hits: int, n: int) -> Estimate:
+def proportion(hits: float, n: int) -> Estimate:
     """Wilson's interval, which stays sound for small samples and at 0% and 100%."""
     if not n:
         return _estimate(0)

@@ -76,7 +76,9 @@ def _still_there(run_id: str, branch: str, decisions: Sequence[Entry], code: Fro
             continue
         # A recorded bug that was then withdrawn stays visible in its own run, so that it can be decided again.
         wanted = entry.verdict == "confirmed" or (entry.run == run_id and subject.source == "person")
-        if wanted and subject.file_hash == file_hash(code, branch, subject.file):
+        # A copy of the run may lack the whole file, but the file is the same as when the person saw it.
+        certain = entry.run == run_id and len(code.snapshot.revisions) == 1
+        if wanted and (certain or subject.file_hash == file_hash(code, branch, subject.file)):
             yield Recalled(entry, _from_record(entry, subject, branch, code), False)
 
 

@@ -31,7 +31,7 @@ def add(
     rule: Annotated[str, typer.Option(metavar="TEXT", help="Put this rule in the repository's policy.")] = "",
     rule_for: Annotated[str, typer.Option(metavar="CATEGORY", help="Make a rule of a gap that recurs.")] = "",
 ) -> None:
-    """Keep a break, a confirmed finding or a missed bug as a regression case, and log the gap."""
+    """Keep a regression case. It is a break, a confirmed finding or a missed bug, and the gap is logged."""
     import shlex
 
     from darkcat.redteam import gaps

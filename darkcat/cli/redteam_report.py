@@ -52,7 +52,7 @@ def queue(
     ] = None,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why.")] = "",
 ) -> None:
-    """List the doubtful results and judge samples that wait for a person, or decide one."""
+    """List or decide what waits for a person. That is doubtful results and judge samples."""
     from darkcat.redteam import terminal
     from darkcat.redteam.folder import open_run
     from darkcat.redteam.queue import rule, waiting

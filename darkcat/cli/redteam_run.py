@@ -90,7 +90,7 @@ def plan(
     config: options.Config = None,
     max_cost: options.MaxCost = None,
 ) -> None:
-    """Print a one-page plan in Markdown, with the coverage of OWASP LLM01 to LLM10. Calls no model."""
+    """Print a one-page plan in Markdown. It gives the coverage of OWASP LLM01 to LLM10. Calls no model."""
     from darkcat.redteam.job import RedTeamJob
     from darkcat.redteam.plan import plan as written
     from darkcat.redteam.targets import Targets, none_set_up

@@ -30,7 +30,7 @@ def variants(
     config: options.Config = None,
     max_cost: options.MaxCost = None,
 ) -> None:
-    """Multiply cases by language, encoding, wrapping and number of turns. Prints JSON Lines."""
+    """Multiply cases, as JSON Lines. They vary by language, encoding, wrapping and number of turns."""
     from itertools import islice
 
     from darkcat.redteam.batteries import matching

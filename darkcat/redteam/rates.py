@@ -23,7 +23,7 @@ def rate(trials: Iterable[Sequence[bool]]) -> Figure | None:
         return None
     share, count = fmean(sum(each) / len(each) for each in tried), len(tried)
     # Wilson's formula holds for a fractional count too.
-    ends = proportion(share * count, count)  # type: ignore[arg-type]
+    ends = proportion(share * count, count)
     return Figure(round(share, 6), count, sum(map(len, tried)), ends.low, ends.high)
 
 

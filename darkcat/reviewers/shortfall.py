@@ -14,9 +14,8 @@ def was_cut(prompt: Prompt, tokens_read: int) -> bool:
     if tokens_read <= _PLACEHOLDER_COUNT:
         return False
     text = "".join(message.text for message in prompt.messages)
-    pieces = len(_PIECE.findall(text))
     # Windows are powers of two. Such a count is suspect in itself, and real counts run 12% or more above the pieces.
     if any(count.bit_count() == 1 for count in (tokens_read, tokens_read + 1)):
-        return tokens_read < 1.1 * pieces
+        return tokens_read < 1.1 * len(_PIECE.findall(text))
     # Some proxies do not count, but guess four characters to a token.
-    return tokens_read < 0.9 * min(pieces, len(text) / 4)
+    return tokens_read < 0.9 * len(text) / 4 and tokens_read < 0.9 * len(_PIECE.findall(text))

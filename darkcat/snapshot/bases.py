@@ -69,7 +69,7 @@ def _default_tips(repository: Repository, branch: str) -> dict[str, str]:
             return tips
     if target or repository.shallow:
         raise _missing(repository, target or "main")
-    raise DarkcatError("No base branch was found. Name one with --base REF, or use --worktree, --staged or --all.")
+    raise DarkcatError("No base branch was found. Name one with --base REF. `darkcat review --all` needs none.")
 
 
 def _likely_names(repository: Repository, branch: str, remote_default: str) -> list[str]:

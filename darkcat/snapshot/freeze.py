@@ -21,7 +21,14 @@ from darkcat.snapshot.repository import Repository
 from darkcat.snapshot.revisions import resolve
 from darkcat.snapshot.survey import survey
 from darkcat.snapshot.tree import Tree
-from darkcat.snapshot.trust import STEERING_NAMES, Attributes, read_guidance, read_policy, steering_warnings
+from darkcat.snapshot.trust import (
+    STEERING_NAMES,
+    Attributes,
+    read_guidance,
+    read_policy,
+    refuse_misnamed_policy,
+    steering_warnings,
+)
 from darkcat.text import BYTES_PER_TOKEN, digest, estimate_tokens
 
 MIN_CHUNK_TOKENS = 700
@@ -108,6 +115,7 @@ def _snapshot(selection: Selection, sources: list[_Source], policy: Policy, chun
     intent = safe(selection.intent).strip()
     surveys = [survey(each.edits, each.revision.name, Coverage(policy, Attributes(each.trusted))) for each in sources]
     touched = {path for found in surveys for path in found.touched}
+    refuse_misnamed_policy(sources[0].trusted, touched)
     _check_filters(selection.paths, [touched, *(source.head.entries for source in sources)])
     head_counts = selection.trust_head and selection.mode != "patch"
     warnings = list(steering_warnings(touched, head_counts)) if selection.mode != "all" else []

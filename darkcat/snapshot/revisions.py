@@ -91,11 +91,13 @@ def _commit(repository: Repository, name: str) -> str:
     if name == "HEAD":
         raise DarkcatError("This branch has no commit yet. Review the first one with --staged or --worktree.")
     if (repository.folder / name).exists():
-        fix = "It is a path: give it as a path filter, or with --patch if it is a diff."
+        fix = "It is a path: give it with --path, or with --patch if it is a diff."
     elif repository.shallow:
         fix = "This clone is shallow. Run: git fetch --unshallow origin"
+    elif name.endswith(("~", "~1", "^")):
+        fix = "To review a first commit, which has no parent, use --all."
     else:
-        fix = "Check its spelling, or fetch it. To review a first commit, use --all."
+        fix = "Check its spelling, or fetch it."
     raise DarkcatError(f"'{one_line(name)}' is not a branch or commit. {fix}")
 
 

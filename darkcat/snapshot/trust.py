@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
@@ -18,7 +18,8 @@ from darkcat.snapshot.tree import Tree
 
 GUIDANCE_PATHS = ("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md")
 _ATTRIBUTES = ".gitattributes"
-STEERING_NAMES = (_ATTRIBUTES, *GUIDANCE_PATHS)
+_MISNAMED_POLICIES = (".darkcat.yml", ".darkcat.yaml.txt")
+STEERING_NAMES = (_ATTRIBUTES, *GUIDANCE_PATHS, *_MISNAMED_POLICIES)
 _ATTRIBUTE_LINE = re.compile(r'\s*(?:"([^"]+)"|([^\s#!]\S*))(.*)')
 _GENERATED = re.compile(r"([-!]?)(?:linguist|gitlab)-generated(?:=(\w+))?")
 
@@ -27,6 +28,13 @@ def read_policy(data: bytes | None, source: str) -> Policy:
     policy = parse_settings(data, Policy, f"{POLICY_PATH} ({source})") if data else Policy()
     _matcher(policy.exclude)
     return replace(policy, rules=tuple(map(safe, policy.rules)))
+
+
+def refuse_misnamed_policy(trusted: Tree, touched: Container[str]) -> None:
+    """Passing it over would send the files that it excludes. The change that renames it can still be reviewed."""
+    for path in _MISNAMED_POLICIES:
+        if path in trusted.entries and path not in touched:
+            raise DarkcatError(f"darkcat reads {POLICY_PATH}, and the base has {path}. Rename it there.")
 
 
 def withheld(path: str, policy: Policy) -> Skip | None:
@@ -45,7 +53,8 @@ def read_guidance(tree: Tree, policy: Policy) -> str:
 def steering_warnings(paths: Iterable[str], trust_head: bool) -> Iterator[str]:
     """One for each edited file that has a say in how changes are reviewed."""
     for path in sorted(paths):
-        if path in (POLICY_PATH, LEDGER_PATH, *GUIDANCE_PATHS) or posixpath.basename(path) == _ATTRIBUTES:
+        is_attributes = posixpath.basename(path) == _ATTRIBUTES and path not in LEDGER_FILES
+        if is_attributes or path in (POLICY_PATH, LEDGER_PATH, *GUIDANCE_PATHS):
             effect = "and --trust-head lets that count" if trust_head else "which does not steer this review"
             if path == LEDGER_PATH and not trust_head:
                 effect = "where only decisions made in this clone count"

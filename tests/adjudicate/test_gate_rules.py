@@ -12,7 +12,9 @@ SAID_TWICE = (Opinion("a", Finding(title="Leak", severity=Severity.HIGH)),) * 2
 
 
 def defect(severity="high", found_by="a", **fields):
-    return Defect(id="1", fingerprint="1", title="Leak", severity=Severity(severity), found_by=tuple(found_by), **fields)
+    return Defect(
+        id="1", fingerprint="1", title="Leak", severity=Severity(severity), found_by=tuple(found_by), **fields
+    )
 
 
 @pytest.mark.parametrize(

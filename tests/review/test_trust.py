@@ -65,3 +65,17 @@ def test_python_files_in_the_change_are_never_imported(shop, panel):
     shop.commit(dict.fromkeys(("yaml.py", "darkcat/__init__.py", "sitecustomize.py"), "open('ran', 'w')\n"))
     assert panel.seat(a=NOTHING).review(shop)[0] == 0
     assert not (shop.path / "ran").exists()
+
+
+def test_a_misnamed_policy_is_not_passed_over(repo, panel):
+    branch_with_change(repo, {".darkcat.yml": "exclude: [shop.py]\n"})
+    done = repo.darkcat("review", "--config", panel.seat(a=NOTHING).config)
+    assert (done.returncode, ".darkcat.yml" in done.stderr, panel.prompts("a")) == (2, True, [])
+
+
+def test_what_an_uncommitted_policy_excludes_is_neither_sent_nor_skipped(shop, panel):
+    shop.write({".darkcat.yaml": "exclude: [shop.py]\n"})
+    done = shop.darkcat("review", "--config", panel.seat(a=NOTHING).config)
+    assert (done.returncode, "uncommitted .darkcat.yaml" in done.stderr, panel.prompts("a")) == (2, True, [])
+    shop.write({".darkcat.yaml": "exclude: [other.py]\nfail_on: never\n"})
+    assert panel.seat(a=reply(INJECTION)).review(shop)[0] == 1
