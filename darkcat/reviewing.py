@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -52,9 +53,15 @@ class ReviewJob:
         self.cache = Cache(self.store.home / "cache") if self.use_cache else None
 
     def review(self, selection: Selection) -> Result:
-        panel, snapshot = self._freeze(selection)
-        with self._started(snapshot, panel) as run:
-            return self._finish(run, panel, self.cache)
+        panel = choose_panel(self.config, self.reviewers)
+        with Gateway(self.budget) as gateway:
+            # Unless the cache may well answer it all, the SDKs load while the change is frozen.
+            load_sdks = partial(gateway.prepare, panel)
+            if not self.cache:
+                load_sdks()
+            snapshot = freeze(selection, self.store.repository, chunk_tokens(panel), if_new=load_sdks)
+            with self._started(snapshot, panel) as run:
+                return self._finish(run, panel, gateway, self.cache)
 
     def write_prompts(self, selection: Selection) -> Run:
         panel = choose_panel(self.config, self.reviewers) if self._names_a_panel else ()
@@ -63,13 +70,14 @@ class ReviewJob:
             return run
 
     def dry_run(self, selection: Selection) -> tuple[Snapshot, list[Estimate]]:
-        panel, snapshot = self._freeze(selection)
+        panel = choose_panel(self.config, self.reviewers)
+        snapshot = freeze(selection, self.store.repository, chunk_tokens(panel))
         prompts = [review_prompt(snapshot, chunk) for chunk in snapshot.chunks]
         return snapshot, [estimate(reviewer, prompts, self.cache) for reviewer in panel]
 
     def resume(self, run: Run) -> Result:
         check_origin(self.store, run)
-        with run.locked():
+        with run.locked(), Gateway(self.budget) as gateway:
             self.progress.frozen(run.snapshot, run.folder)
             run.manifest = replace(
                 run.manifest,
@@ -79,15 +87,11 @@ class ReviewJob:
             panel = self._panel_to_resume(run)
             check_whole(run, [reviewer.name for reviewer in panel])
             # The recorded replies of a run from elsewhere must not answer this clone's later reviews.
-            return self._finish(run, panel, self.cache if self.store.holds(run) else None)
+            return self._finish(run, panel, gateway, self.cache if self.store.holds(run) else None)
 
     @property
     def _names_a_panel(self) -> bool:
         return bool(self.reviewers or self.config)
-
-    def _freeze(self, selection: Selection) -> tuple[tuple[Reviewer, ...], Snapshot]:
-        panel = choose_panel(self.config, self.reviewers)
-        return panel, freeze(selection, self.store.repository, chunk_tokens(panel))
 
     @contextmanager
     def _started(self, snapshot: Snapshot, panel: Sequence[Reviewer], *, prompt_only: bool = False) -> Iterator[Run]:
@@ -116,16 +120,15 @@ class ReviewJob:
         panel = choose_panel(self.config or (Path(before.config) if before.config else None), before.reviewers)
         return [reviewer for reviewer in panel if reviewer.name in {journal.folder.name for journal in journals}]
 
-    def _finish(self, run: Run, panel: Sequence[Reviewer], cache: Cache | None) -> Result:
-        with Gateway(self.budget) as gateway:
-            seat_late(run, panel)
-            self._prepare(run, panel, gateway, cache)
-            run.reopen()
-            code = FrozenCode(run.snapshot, self.store.repository)
-            try:
-                return Pipeline(run, code, panel, gateway, self.store, cache, self.progress).finish()
-            finally:
-                self.budget = max(0.0, self.budget - gateway.spent)
+    def _finish(self, run: Run, panel: Sequence[Reviewer], gateway: Gateway, cache: Cache | None) -> Result:
+        seat_late(run, panel)
+        self._prepare(run, panel, gateway, cache)
+        run.reopen()
+        code = FrozenCode(run.snapshot, self.store.repository)
+        try:
+            return Pipeline(run, code, panel, gateway, self.store, cache, self.progress).finish()
+        finally:
+            self.budget = max(0.0, self.budget - gateway.spent)
 
     def _prepare(self, run: Run, panel: Sequence[Reviewer], gateway: Gateway, cache: Cache | None) -> None:
         """Start loading the SDKs that will be needed, and refuse a run that the cap would stop halfway."""

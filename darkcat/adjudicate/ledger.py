@@ -4,6 +4,8 @@ Each line goes to the file that the team commits and to this clone's own copy in
 it is in that copy or on the base commit, so a change cannot dismiss the findings against it.
 """
 
+import codecs
+import filecmp
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
@@ -59,7 +61,10 @@ def latest_decisions(entries: Iterable[Entry]) -> list[Entry]:
 def read_ledger(store: Store, revisions: Sequence[Revision] = (), *, trust_head: bool = False) -> Ledger:
     repository = store.repository
     reader = _Reader()
+    own_file = store.home / OWN_COPY
     working = _content(repository.root / LEDGER_PATH) if repository else b""
+    # Comparing a long file is quicker than holding it a second time.
+    same = repository and working and own_file.is_file() and filecmp.cmp(own_file, repository.root / LEDGER_PATH, False)
     committed = _Committed(repository, working)
 
     def on_commits(commits: Iterable[str]) -> list[Entry]:
@@ -69,7 +74,7 @@ def read_ledger(store: Store, revisions: Sequence[Revision] = (), *, trust_head:
             for entry in reader.new_entries(committed.read(commit), f"{commit[:9]}:{LEDGER_PATH}")
         ]
 
-    trusted = reader.new_entries(_content(store.home / OWN_COPY), str(store.home / OWN_COPY))
+    trusted = reader.new_entries(working if same else _content(own_file), str(own_file))
     trusted += on_commits(revision.trusted_commit for revision in revisions)
     arrived = reader.new_entries(working, LEDGER_PATH)
     arrived += on_commits(revision.head_commit for revision in revisions)
@@ -141,36 +146,34 @@ class _Committed:
 
 
 class _Reader:
-    """Decodes each distinct line once, though most lines stand in several copies of the ledger."""
+    """Gives each entry once, though most stand in several copies of the ledger, and one copy often extends another."""
 
     def __init__(self) -> None:
-        self.seen: set[bytes] = {b""}
+        self.seen: dict[str, Entry] = {}
         self.copies: list[bytes] = []
-        self.problems: list[str] = []
+        self.problems: dict[bytes, str] = {}
 
     def new_entries(self, data: bytes, source: str) -> list[Entry]:
-        if any(copy.startswith(data) for copy in self.copies) and data.endswith(b"\n"):
+        if data.endswith(b"\n") and any(copy.startswith(data) for copy in self.copies):
             return []
         known = max((len(copy) for copy in self.copies if copy.endswith(b"\n") and data.startswith(copy)), default=0)
         self.copies.append(data)
+        lines = data[known:].removeprefix(codecs.BOM_UTF8).splitlines()
         entries = []
-        for number, raw in enumerate(
-            data[known:].removeprefix(b"\xef\xbb\xbf").splitlines(), data.count(b"\n", 0, known) + 1
-        ):
-            if (line := raw.strip()) in self.seen:
-                continue
-            self.seen.add(line)
+        for number, line in enumerate(lines, data.count(b"\n", 0, known) + 1):
             try:
                 entry = _DECODER.decode(line)
             except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-                self.problems.append(f"{source}:{number}: this damaged line was left out ({error})")
+                if line.strip():
+                    self.problems.setdefault(line, f"{source}:{number}: this damaged line was left out ({error})")
                 continue
             if entry.version > LEDGER_VERSION:
-                self.problems.append(f"{source}:{number}: this line is from a newer darkcat and was left out")
-            else:
+                self.problems.setdefault(line, f"{source}:{number}: this line is from a newer darkcat and was left out")
+            elif self.seen.get(entry.id) != entry:
+                self.seen[entry.id] = entry
                 entries.append(entry)
         return entries
 
     def warnings(self) -> list[str]:
         rest = len(self.problems) - MAX_NAMED_LINES
-        return self.problems[:MAX_NAMED_LINES] + [f"{rest} more ledger lines were left out"] * (rest > 0)
+        return list(self.problems.values())[:MAX_NAMED_LINES] + [f"{rest} more ledger lines were left out"] * (rest > 0)

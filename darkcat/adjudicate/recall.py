@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from darkcat.adjudicate.defects import Item, findings_of, squeezed
+from darkcat.adjudicate.defects import Item, findings_of
 from darkcat.adjudicate.entries import Entry, Subject, Wording
 from darkcat.adjudicate.subjects import Span, as_findings, cited_span, file_hash, find_code
 from darkcat.snapshot.code import FrozenCode
@@ -36,7 +36,7 @@ class Recall:
         for item in items:
             for path in {item.defect.file, item.defect.old_file or item.defect.file}:
                 self.by_file[path].append(item)
-            for line in set(squeezed("\n".join(item.defect.excerpt.lines))) if item.defect.excerpt else ():
+            for line in set(map(str.strip, item.defect.excerpt.lines)) - {""} if item.defect.excerpt else ():
                 self.by_code[line].append(item)
 
     def recalled(self, decisions: Sequence[Entry]) -> Iterator[Recalled]:
@@ -85,7 +85,7 @@ class Recall:
 
 
 def _first_line(subject: Subject) -> str:
-    return "".join(subject.code.partition("\n")[0].split())
+    return subject.code.partition("\n")[0].strip()
 
 
 def _near(first: Span, second: Span) -> bool:

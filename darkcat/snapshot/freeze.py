@@ -1,6 +1,6 @@
 """From a selection to a snapshot."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -50,7 +50,10 @@ def identify(selection: Selection, repository: Repository | None) -> tuple[Revis
     return revision, _policy(selection, repository, revision)
 
 
-def freeze(selection: Selection, repository: Repository | None, chunk_tokens: int) -> Snapshot:
+def freeze(
+    selection: Selection, repository: Repository | None, chunk_tokens: int, if_new: Callable[[], None] = lambda: None
+) -> Snapshot:
+    """`if_new` is called before the slow part, when the change is not the one that was frozen last."""
     revisions = resolve(selection, repository)
     selection = replace(selection, paths=from_root(selection.paths, repository))
     if selection.mode == "patch" or repository is None:
@@ -58,6 +61,7 @@ def freeze(selection: Selection, repository: Repository | None, chunk_tokens: in
         return _snapshot(selection, [_patch_source(selection, repository, revisions[0])], policy, chunk_tokens)
     last = LastSnapshot(repository, selection, revisions, chunk_tokens)
     if not (snapshot := last.get()):
+        if_new()
         snapshot = _from_git(selection, repository, revisions, chunk_tokens)
         last.put(snapshot)
     return replace(snapshot, warnings=(*snapshot.warnings, *left_out(selection, snapshot, repository)))
