@@ -1,12 +1,12 @@
 """Checking where a finding says it is against the frozen code."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from darkcat.findings.model import Finding
 from darkcat.snapshot.code import FrozenCode
 from darkcat.snapshot.model import Excerpt, Place
-from darkcat.snapshot.quotes import Haystack, Quote, Span
-from darkcat.snapshot.rows import Side, side_lines
+from darkcat.snapshot.quotes import Quote, Span
+from darkcat.snapshot.rows import Row, Side
 from darkcat.snapshot.spellings import resolve_path
 from darkcat.text import one_line
 
@@ -30,11 +30,10 @@ def _by_number(code: FrozenCode, branch: str, paths: list[str], cited: Sequence[
             file = code.changed(branch).get(path)
             side: Side = "old" if file and file.change == "deleted" else "new"
             yield Place(path=path, old_path=file.old_path if file else "", side=side, anchored=True)
-        deleted = {row.old for row in code.rows(branch, path) if row.mark == "-"}
         for first, last in cited:
             if first in (code.lines(branch, path) or {}):
                 yield _place(code, branch, path, "new", (first, last))
-            elif first in deleted:
+            elif _is_edited(code.numbered_rows(branch, path, "old"), first):
                 yield _place(code, branch, path, "old", (first, last))
 
 
@@ -43,13 +42,13 @@ def _by_quote(code: FrozenCode, branch: str, paths: list[str], quote: Quote, cit
     for exact in (True, False):
         for path in paths:
             for side in sides:
-                haystack = Haystack(code.lines(branch, path, side) or {})
+                haystack = code.haystack(branch, path, side)
                 spans = haystack.exact(quote, side) if exact else haystack.partial(quote)
                 yield from _nearest(code, branch, path, side, spans, cited)
     # The right code under the wrong file name.
     for path, file in code.changed(branch).items() if quote.is_telling else ():
         for side in sides if quote.longest_word in file.diff else ():
-            spans = Haystack(side_lines(code.rows(branch, path), side)).exact(quote, side)
+            spans = code.haystack(branch, path, side, diff_only=True).exact(quote, side)
             yield from _nearest(code, branch, path, side, spans, cited)
 
 
@@ -58,10 +57,10 @@ def _nearest(
 ) -> Iterator[Place]:
     if not spans:
         return
-    edited = {row.number(side) for row in code.rows(branch, path) if row.mark == ("+" if side == "new" else "-")}
+    rows = code.numbered_rows(branch, path, side)
 
     def is_edited(span: Span) -> bool:
-        return not edited.isdisjoint(range(span[0], min(span[1], span[0] + 500) + 1))
+        return any(_is_edited(rows, number) for number in range(span[0], min(span[1], span[0] + 500) + 1))
 
     def distance(span: Span) -> tuple[int, bool]:
         gaps = (max(first - span[1], span[0] - last, 0) for first, last in cited)
@@ -77,7 +76,7 @@ def _place(code: FrozenCode, branch: str, path: str, side: Side, span: Span) -> 
     first, last = span[0], _reach(lines, span[0], 1, span[1] - span[0])
     top, shown = _reach(lines, first, -1, _MARGIN), min(last, first + _MAX_LINES - 1)
     around = [lines[number][:_MAX_COLUMNS] for number in range(top, _reach(lines, shown, 1, _MARGIN) + 1)]
-    row = next((row for row in code.rows(branch, path) if row.is_on(side) and row.number(side) == first), None)
+    row = code.numbered_rows(branch, path, side).get(first)
     file = code.changed(branch).get(path)
     return Place(
         path=path,
@@ -91,6 +90,10 @@ def _place(code: FrozenCode, branch: str, path: str, side: Side, span: Span) -> 
         code="\n".join(around[first - top : shown - top + 1]),
         excerpt=Excerpt(top, tuple(around)),
     )
+
+
+def _is_edited(rows: Mapping[int, Row], number: int) -> bool:
+    return number in rows and rows[number].mark != " "
 
 
 def _reach(known: Container[int], start: int, step: int, most: int) -> int:

@@ -3,15 +3,15 @@
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import closing
+from functools import cache
 
 from darkcat.snapshot.content import MAX_FILE_BYTES, is_binary, safe, source_text, split_lines
 from darkcat.snapshot.model import ChangedFile, Snapshot
+from darkcat.snapshot.quotes import Haystack
 from darkcat.snapshot.repository import Repository
-from darkcat.snapshot.rows import Row, Side, read_unified, side_lines
+from darkcat.snapshot.rows import Lines, Row, Side, read_unified, side_lines
 from darkcat.snapshot.tree import SUBMODULE, Tree
 from darkcat.snapshot.trust import withheld
-
-Lines = Mapping[int, str]
 
 
 class FrozenCode:
@@ -33,8 +33,19 @@ class FrozenCode:
         self._lines: dict[tuple[str, str, Side], Lines | None] = {}
         self._rows: dict[str, list[Row]] = {}
         self._lock = threading.RLock()
+        # Every finding and decision in a file asks for these, and each takes a pass over the file.
+        self.text = cache(self._text)
+        self.haystack = cache(self._haystack)
+        self.numbered_rows = cache(self._numbered_rows)
 
-    def text(self, branch: str, path: str, side: Side = "new") -> str | None:
+    def _haystack(self, branch: str, path: str, side: Side, *, diff_only: bool = False) -> Haystack:
+        lines = side_lines(self.rows(branch, path), side) if diff_only else self.lines(branch, path, side)
+        return Haystack(lines or {})
+
+    def _numbered_rows(self, branch: str, path: str, side: Side) -> dict[int, Row]:
+        return {row.number(side): row for row in self.rows(branch, path) if row.is_on(side)}
+
+    def _text(self, branch: str, path: str, side: Side = "new") -> str | None:
         """Lines that are not known are blank, so that the others keep their numbers."""
         lines = self.lines(branch, path, side)
         if lines is None:

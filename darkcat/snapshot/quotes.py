@@ -5,8 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate, islice
 
-from darkcat.snapshot.code import Lines
-from darkcat.snapshot.rows import NO_NEWLINE, Side
+from darkcat.snapshot.rows import NO_NEWLINE, Lines, Side
 from darkcat.text import visible
 
 _MAX_QUOTE = 8000

@@ -1,7 +1,7 @@
 """The diff of one file, as numbered rows."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import takewhile
 from typing import Literal
@@ -13,6 +13,7 @@ from darkcat.errors import DarkcatError
 from darkcat.snapshot.content import split_lines
 
 Side = Literal["new", "old"]
+Lines = Mapping[int, str]
 
 CONTEXT_LINES = 3
 NO_NEWLINE = "\\ No newline at end of file"
