@@ -10,6 +10,7 @@ TEXT_KEYS = frozenset({"title", "description", "recommendation", "evidence", "su
 
 _KEY = r"""(?:\w[\w-]*+|"\w++"|'\w++') *+:"""
 _FIELD = re.compile(rf"( *+(?:- +)?)(?:({_KEY})(?:[ \t]+|$)|(?=\{{))(.*)")
+_PLAIN_FIELD = re.compile(r"( *+(?:- )?)\w++: [A-Za-z0-9][^:#\t]*+")
 _STRUCTURE = re.compile(rf" *+(?:- |{_KEY}(?: |$))")
 _FINDING_KEY = re.compile(
     r""" *+(?:- +)?["']?(?i:id|file|line|severity|title|description|recommendation|evidence)["']? *:(?: |$)"""
@@ -39,6 +40,10 @@ def quote_loose_values(text: str) -> str:
     written = []
     start = 0
     while start < len(lines):
+        if _needs_nothing(lines, start):
+            written.append(lines[start])
+            start += 1
+            continue
         field = _FIELD.match(lines[start])
         key = (field[2] or "").strip(" :'\"").lower() if field else ""
         if not field or (key not in TEXT_KEYS and field[3][:1] in ("", "#", "&")):
@@ -56,6 +61,13 @@ def quote_loose_values(text: str) -> str:
             written.append(label + _value(key, value, lines[start + 1 : end], column))
         start = end
     return "\n".join(written)
+
+
+def _needs_nothing(lines: list[str], index: int) -> bool:
+    """Most lines are a key and plain words, with the next key straight below."""
+    plain = _PLAIN_FIELD.fullmatch(lines[index])
+    following = plain and index + 1 < len(lines) and _PLAIN_FIELD.fullmatch(lines[index + 1])
+    return bool(plain and following and plain.end(1) == following.end(1))
 
 
 def _end_of_value(lines: list[str], start: int, column: int, *, open_quote: bool) -> int:

@@ -21,13 +21,13 @@ _ROUNDING = 0.005
 
 def closest(
     rows: Sequence[Vector], columns: Sequence[Vector], floor: float, limit: int | None
-) -> Iterator[tuple[int, int]]:
-    """For each row, up to `limit` columns whose dot product with it may reach `floor`, highest first."""
+) -> Iterator[tuple[int, int, float]]:
+    """For each row, up to `limit` columns that may reach `floor`, highest first, with a ceiling on the dot product."""
     too_low = bytes(range(max(0, min(255, int((floor - _ROUNDING) * _LEVELS)))))
     for row, levels in enumerate(_dot_products(rows, columns)):
         if high := levels.translate(None, too_low):
             for column in islice(_best_first(levels, set(high)), limit):
-                yield row, column
+                yield row, column, (levels[column] + 1) / _LEVELS + _ROUNDING
 
 
 def _dot_products(rows: Sequence[Vector], columns: Sequence[Vector]) -> list[bytes]:

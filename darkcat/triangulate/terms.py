@@ -37,8 +37,8 @@ class Vocabulary:
         self._is_code = cache(_CODE.search)
         self.words = cache(self._token_words)
 
-    def count(self, text: str) -> dict[str, float]:
-        counts: dict[str, float] = {}
+    def count(self, text: str, added_to: dict[str, float] | None = None) -> dict[str, float]:
+        counts = dict(added_to or {})
         for term, amount in chain.from_iterable(map(self._terms, text.split())):
             counts[term] = counts.get(term, 0) + amount
         return counts

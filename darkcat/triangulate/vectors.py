@@ -58,7 +58,7 @@ def overlap(first: Vector, second: Vector) -> float:
 
 def _count(finding: Finding, body: str, vocabulary: Vocabulary) -> tuple[Vector, Vector]:
     title = vocabulary.count(finding.title)
-    text = vocabulary.count(f"{finding.title} {body}")
+    text = vocabulary.count(body, added_to=title)
     if not title:
         literal = f'"{finding.title.casefold() or body}"'
         title[literal] = text[literal] = PIECE

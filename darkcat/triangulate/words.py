@@ -57,8 +57,14 @@ class Words:
         least_cosine = min((floor - FILE_WEIGHT) / TITLE_WEIGHT / SCALE, TITLE_SHARE)
         for rows, columns in self._comparable(left, right, floor):
             ours, theirs = ([self._placed(index) for index in side] for side in (rows, columns))
-            for row, column in closest(ours, theirs, least_cosine, limit):
-                yield rows[row], columns[column]
+            for row, column, ceiling in closest(ours, theirs, least_cosine, limit):
+                if self._may_reach(rows[row], columns[column], ceiling, floor):
+                    yield rows[row], columns[column]
+
+    def _may_reach(self, first: int, second: int, cosine: float, floor: float) -> bool:
+        """Most findings in one file are far apart, and then need more in common than the shortlist asks."""
+        title = max(SCALE * cosine, SAME_TITLE if cosine >= TITLE_SHARE else 0)
+        return pair_score(file_similarity(self._locations[first], self._locations[second], neutral=1), title) >= floor
 
     def _title_similarity(self, first: int, second: int) -> float:
         shared = self.overlap(first, second)

@@ -44,7 +44,7 @@ def test_the_silence_of_more_reviewers_counts_for_more():
 
 def test_a_related_finding_from_another_reviewer_lends_support():
     related = finding(
-        "Requests queue up at peak hours", "With ten workers, a pool of two connections is too few.", line="99"
+        "Requests queue up at peak hours", "With ten workers, a pool of two connections is too few.", line="25"
     )
     assert len(match([review(LEAK), review(related)]).groups) == 2
     assert confidence(review(LEAK), review(related)) > confidence(review(LEAK), review(OTHERS[0]))
