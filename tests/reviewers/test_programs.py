@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from darkcat.reviewers.config import Reviewer
+from darkcat.reviewers.gateway import Gateway
 from darkcat.reviewers.model import Message, Prompt, Status, Usage
 from tests.support.reviewers import KEY, prompt, script, scripted, wait_until
 
@@ -197,6 +198,14 @@ print(os.getpid(), *children, flush=True)
 def test_a_runaway_is_killed_with_its_descendants(gateway, tmp_path, then, settings, status):
     done = gateway.ask(scripted(tmp_path, FAMILY + then, **settings), prompt())
     assert done.status is status
+    wait_until(lambda: all(map(is_gone, done.text.split())))
+
+
+def test_a_runaway_that_would_die_of_a_closed_pipe_does_not_orphan_its_children(tmp_path):
+    then = "import signal\nsignal.signal(signal.SIGPIPE, signal.SIG_DFL)\nwhile True: print(' ' * 9999)"
+    with Gateway() as fresh:
+        done = fresh.ask(scripted(tmp_path, FAMILY + then), prompt())
+    assert done.status is Status.TRUNCATED
     wait_until(lambda: all(map(is_gone, done.text.split())))
 
 

@@ -97,6 +97,9 @@ def _output(process: subprocess.Popen[bytes], call: Call, channel: Channel) -> I
         with pipe, contextlib.suppress(OSError):
             while (data := pipe.read(65_536)) and not channel.stopped.is_set():
                 arrivals.put((pipe, data))
+            if data:
+                # Closing now could end the program before its descendants are found, and leave them running.
+                process.wait()
         arrivals.put((pipe, b""))
 
     open_pipes = {process.stdout, process.stderr}
