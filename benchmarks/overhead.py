@@ -97,6 +97,7 @@ def main():
             contenders = (peers(options.gito, options.pr_agent, server.url, size) if with_peers else {}) | {
                 "import anthropic": ([sys.executable, "-c", "import anthropic"], {}, None),
                 "darkcat, one OpenAI reviewer": ([*review, "--no-cache", "-r", "openai"], keys, reply(FINDING)),
+                "darkcat, one Claude reviewer": ([*review, "--no-cache", "-r", "anthropic"], keys, reply(FINDING)),
                 "darkcat, three families": ([*review, "--no-cache"], keys, reply(FINDING)),
                 "darkcat, cached rerun": (review, keys, None),
                 "darkcat check": ([DARKCAT, "check"], {}, None),

@@ -9,7 +9,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from darkcat.errors import DarkcatError
-from darkcat.pipeline import Pipeline
 from darkcat.result import Result
 from darkcat.reviewers.cache import Cache
 from darkcat.reviewers.config import Reviewer
@@ -121,6 +120,8 @@ class ReviewJob:
         return [reviewer for reviewer in panel if reviewer.name in {journal.folder.name for journal in journals}]
 
     def _finish(self, run: Run, panel: Sequence[Reviewer], gateway: Gateway, cache: Cache | None) -> Result:
+        from darkcat.pipeline import Pipeline  # By now the SDKs are loading beside it.
+
         seat_late(run, panel)
         self._prepare(run, panel, gateway, cache)
         run.reopen()

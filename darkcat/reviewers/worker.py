@@ -9,7 +9,6 @@ Pickles come in on stdin, as (number, Call to start or None to stop), and go out
 import contextlib
 import functools
 import gc
-import importlib
 import os
 import pickle
 import sys
@@ -20,13 +19,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from darkcat.reviewers.model import Status
 from darkcat.reviewers.providers.call import Call, Channel, Event
 from darkcat.reviewers.providers.endings import CallEnded, Ending
+from darkcat.reviewers.sparing_import import import_sparingly
 
 Adapter = Callable[[Call, Channel], Ending]
 
 
 def _load(name: str) -> Adapter:
     gc.disable()
-    adapter: Adapter = importlib.import_module(f"darkcat.reviewers.providers.{name}").ask
+    adapter: Adapter = import_sparingly(f"darkcat.reviewers.providers.{name}").ask
     gc.freeze()
     gc.enable()
     return adapter

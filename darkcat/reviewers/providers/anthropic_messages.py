@@ -1,49 +1,40 @@
-"""Claude through the Messages API: Anthropic's own, Bedrock's and Vertex's."""
+"""Claude through the Messages API."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
 
-import anthropic
-import httpx2
+from anthropic import Anthropic, AnthropicError, omit
+from anthropic.resources import Messages  # noqa: F401 - Or else several threads load it at once.
 from anthropic.types import Message, MessageParam, RawMessageStreamEvent, RefusalStopDetails, TextBlockParam
+from anthropic.types.shared import ErrorDetails  # noqa: F401 - Likewise.
 
 from darkcat.reviewers.providers import endings
 from darkcat.reviewers.providers.call import Call, Channel
 from darkcat.reviewers.providers.endings import Ending
 from darkcat.reviewers.providers.http import connect, whole_reply
 
+if TYPE_CHECKING:
+    from anthropic import AnthropicBedrock, AnthropicVertex
+
+MakeClient = Callable[..., "Anthropic | AnthropicBedrock | AnthropicVertex"]
 _COUNTS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 
 
-def ask(call: Call, channel: Channel) -> Ending:
+def ask(call: Call, channel: Channel, make_client: MakeClient = Anthropic) -> Ending:
     effort: Any = call.reviewer.effort
-    with connect(call, channel, anthropic.AnthropicError) as http:
-        events = _client(call, http).messages.create(
+    with connect(call, channel, AnthropicError) as http:
+        client = make_client(api_key=call.key or None, base_url=call.route.url or None, http_client=http, max_retries=0)
+        events = client.messages.create(
             model=call.reviewer.model,
             messages=_messages(call),
             max_tokens=call.route.limits.output,
-            output_config={"effort": effort} if effort else anthropic.omit,
+            output_config={"effort": effort} if effort else omit,
             stream=True,
             timeout=call.route.idle_timeout,  # Or else the SDK sets its own once the stream has begun.
         )
         if whole := whole_reply(events.response):
             return _read_whole(Message.model_construct(**whole), channel)
         return _read(events, channel)
-
-
-def _client(
-    call: Call, http: httpx2.Client
-) -> anthropic.Anthropic | anthropic.AnthropicBedrock | anthropic.AnthropicVertex:
-    route, key = call.route, call.key or None
-    shared: dict[str, Any] = {"base_url": route.url or None, "http_client": http, "max_retries": 0}
-    if call.reviewer.provider == "bedrock":
-        return anthropic.AnthropicBedrock(api_key=key, aws_region=route.region or None, **shared)
-    if call.reviewer.provider == "vertex":
-        project = route.project or anthropic.not_given
-        return anthropic.AnthropicVertex(
-            access_token=key, region=route.region or "global", project_id=project, **shared
-        )
-    return anthropic.Anthropic(api_key=key, **shared)
 
 
 def _messages(call: Call) -> list[MessageParam]:

@@ -45,7 +45,8 @@ def _client(call: Call, http: httpx2.Client) -> genai.Client:
         base_url=route.url or None,
         httpx_client=http,
         headers={"X-Server-Timeout": str(math.ceil(call.reviewer.timeout))},
-        # Without a context of ours, each client loads every certificate again, for websockets that it never opens.
+        # Without a context of ours, each client loads every certificate again, for connections that it never opens.
+        client_args={"verify": ssl_context()},
         async_client_args={"ssl": ssl_context()},
     )
     if call.reviewer.provider == "google":

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import openai
-import openai.resources.chat  # The SDK would import this on first use, in several threads at once.
+from openai.resources.chat import Chat  # noqa: F401 - Or else several threads load it at once.
 from openai.types.chat import ChatCompletionChunk
 
 from darkcat.reviewers.catalog import is_openai_reasoner

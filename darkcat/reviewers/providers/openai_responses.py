@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 import openai
-import openai.resources.responses  # The SDK would import this on first use, in several threads at once.
+from openai.resources.responses import Responses  # noqa: F401 - Or else several threads load it at once.
 from openai.types.responses import Response, ResponseOutputItem, ResponseStreamEvent
 
 from darkcat.reviewers.catalog import is_openai_reasoner, takes_cache_breakpoints

@@ -91,7 +91,7 @@ PROVIDERS = {
         price_list="azure",
     ),
     "bedrock": Provider(
-        adapter="anthropic_messages",
+        adapter="anthropic_clouds",
         title="Amazon Bedrock",
         family="claude",
         url_variables=("ANTHROPIC_BEDROCK_BASE_URL",),
@@ -135,7 +135,7 @@ PROVIDERS = {
     "command": Provider(adapter="command", title="your command", name="command"),
 }
 CLAUDE_ON_VERTEX = Provider(
-    adapter="anthropic_messages",
+    adapter="anthropic_clouds",
     title="Google Vertex AI",
     url_variables=("ANTHROPIC_VERTEX_BASE_URL",),
     region_variables=("CLOUD_ML_REGION", "GOOGLE_CLOUD_LOCATION"),
