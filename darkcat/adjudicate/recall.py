@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from darkcat.adjudicate.defects import Item, findings_of
 from darkcat.adjudicate.entries import Entry, Subject, Wording
+from darkcat.adjudicate.gate import DISMISSALS
 from darkcat.adjudicate.subjects import Span, as_findings, cited_span, file_hash, find_code
 from darkcat.snapshot.code import FrozenCode
 from darkcat.triangulate.restatement import restatements
@@ -72,11 +73,16 @@ class Recall:
             return None
         line = f"{now[0]}-{now[1]}" if now else str(defect.line or "")
 
-        def score(wordings: Sequence[Wording]) -> float:
-            pairs = restatements(as_findings(wordings, subject, defect.file, line), findings_of(defect))
-            return pairs[0][0] if pairs else 0.0
+        accounts = findings_of(defect)
 
-        likeness = SAME_WORDS if same_words else score(subject.wordings)
+        def score(wordings: Sequence[Wording], least: int = 1) -> float:
+            pairs = restatements(as_findings(wordings, subject, defect.file, line), accounts)
+            return pairs[0][0] if len({account for *_, account in pairs}) >= least else 0.0
+
+        # Each account of an agreed defect is another chance to sound like the decided one, so one is not enough.
+        majority = len(accounts) // 2 + 1
+        can_unblock = entry.verdict in DISMISSALS or entry.rerated
+        likeness = SAME_WORDS if same_words else score(subject.wordings, majority if can_unblock else 1)
         if not likeness or (subject.unlike and score(subject.unlike) >= likeness):
             return None
         changed = now is None if subject.code else subject.file_hash != file_hash(self.code, self.branch, defect.file)

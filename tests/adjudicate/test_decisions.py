@@ -52,6 +52,39 @@ def test_a_dismissal_never_hides_another_defect_on_its_line(shop, panel):
     assert (code, only(result)["ruling"]) == (1, None)
 
 
+@pytest.mark.parametrize(("decision", "more"), [("wontfix", {}), ("confirmed", {"severity": "low"})])
+def test_one_account_that_sounds_like_a_decided_defect_does_not_unblock_an_agreed_one(shop, panel, decision, more):
+    line = {"file": "pages.py", "line": "2", "severity": "high", "evidence": "return items[page * size :][: size + 1]"}
+    too_many, off_by_one, negative = (
+        line | {"title": title, "description": description}
+        for title, description in [
+            ("Each page holds one item too many", "The upper bound of the slice adds 1, which returns size + 1 items."),
+            (
+                "Off-by-one in pagination",
+                "The slice ends at size + 1, so each page repeats the first of the next items.",
+            ),
+            ("Negative page is not rejected", "A negative page makes the slice count from the end of items."),
+        ]
+    )
+    shop.commit({"pages.py": f"def one_page(items, page, size):\n    {line['evidence']}\n"})
+    raised_by_one(panel, shop, negative)
+    decide(shop, negative, decision, **more)
+    code, result = panel.seat(a=reply(too_many), b=reply(off_by_one)).review(shop, "--no-cache")
+    (agreed,) = [each for each in result["findings"] if each["found_by"] == ["a", "b"]]
+    assert (code, agreed["state"], agreed["ruling"]) == (1, "blocking", None)
+
+
+def test_a_dismissal_follows_an_agreed_defect_in_two_new_wordings(shop, panel):
+    raised_by_one(panel, shop, INJECTION)
+    decide(shop, INJECTION, "wontfix")
+    third = INJECTION | {
+        "title": "search is open to SQL injection",
+        "description": "term goes into the query as it is.",
+    }
+    code, result = panel.seat(a=reply(INJECTION_REWORDED), b=reply(third)).review(shop, "--no-cache")
+    assert (code, only(result)["decision"]) == (0, "wontfix")
+
+
 def test_a_dismissal_follows_a_rename(shop, panel):
     raised_by_two(panel, shop, INJECTION)
     decide(shop, INJECTION, "wontfix")
