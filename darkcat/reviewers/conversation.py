@@ -99,9 +99,8 @@ class Conversation:
         self._say(fill("repair.md", errors="\n".join(errors)))
         repaired, _ = self._ask()
         if repaired.status is not Status.COMPLETE:
-            return _keeping(
-                first, replace(repaired, detail=f"{first.detail}; the repair failed too ({repaired.status})")
-            )
+            detail = f"{first.detail.rstrip('.')}; the repair failed too ({repaired.status})"
+            return _keeping(first, replace(repaired, detail=detail))
         if len(_findings(repaired)) < _attempted_findings(completion.text) or _missing(first, repaired):
             return _keeping(first, replace(repaired, status=Status.PARTIAL, detail="the repair dropped findings"))
         return repaired
