@@ -72,6 +72,7 @@ class Link:
                 if inbox := self._inboxes.get(number):
                     inbox.put(event)
         self.process.wait()
+        self.hang_up()
         self.is_alive = False
         for inbox in list(self._inboxes.values()):
             inbox.put(_DIED)
