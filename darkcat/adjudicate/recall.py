@@ -81,7 +81,7 @@ class Recall:
 
         # Each account of an agreed defect is another chance to sound like the decided one, so one is not enough.
         majority = len(accounts) // 2 + 1
-        can_unblock = entry.verdict in DISMISSALS or entry.rerated
+        can_unblock = entry.verdict in DISMISSALS or (entry.rerated and entry.rerated < item.raised_at)
         likeness = SAME_WORDS if same_words else score(subject.wordings, majority if can_unblock else 1)
         if not likeness or (subject.unlike and score(subject.unlike) >= likeness):
             return None

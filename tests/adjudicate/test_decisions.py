@@ -52,10 +52,14 @@ def test_a_dismissal_never_hides_another_defect_on_its_line(shop, panel):
     assert (code, only(result)["ruling"]) == (1, None)
 
 
-@pytest.mark.parametrize(("decision", "more"), [("wontfix", {}), ("confirmed", {"severity": "low"})])
-def test_one_account_that_sounds_like_a_decided_defect_does_not_unblock_an_agreed_one(shop, panel, decision, more):
-    line = {"file": "pages.py", "line": "2", "severity": "high", "evidence": "return items[page * size :][: size + 1]"}
-    too_many, off_by_one, negative = (
+SLICE = "return items[page * size :][: size + 1]"
+PAGES = f"def one_page(items, page, size):\n    {SLICE}\n"
+
+
+def about_the_slice(severity):
+    """Two accounts of one defect, and a third finding that sounds like only one of them."""
+    line = {"file": "pages.py", "line": "2", "severity": severity, "evidence": SLICE}
+    return [
         line | {"title": title, "description": description}
         for title, description in [
             ("Each page holds one item too many", "The upper bound of the slice adds 1, which returns size + 1 items."),
@@ -65,8 +69,23 @@ def test_one_account_that_sounds_like_a_decided_defect_does_not_unblock_an_agree
             ),
             ("Negative page is not rejected", "A negative page makes the slice count from the end of items."),
         ]
-    )
-    shop.commit({"pages.py": f"def one_page(items, page, size):\n    {line['evidence']}\n"})
+    ]
+
+
+def test_a_raised_severity_needs_only_one_account_to_keep_blocking(shop, panel):
+    too_many, off_by_one, decided = about_the_slice("medium")
+    shop.commit({"pages.py": PAGES})
+    raised_by_one(panel, shop, decided)
+    decide(shop, decided, "confirmed", severity="high")
+    shop.commit({"pages.py": PAGES + "\n\nFIRST = 0\n"})
+    code, result = panel.seat(a=reply(too_many), b=reply(off_by_one)).review(shop, "--no-cache")
+    assert (code, only(result)["severity"], only(result)["decision"]) == (1, "high", "confirmed")
+
+
+@pytest.mark.parametrize(("decision", "more"), [("wontfix", {}), ("confirmed", {"severity": "low"})])
+def test_one_account_that_sounds_like_a_decided_defect_does_not_unblock_an_agreed_one(shop, panel, decision, more):
+    too_many, off_by_one, negative = about_the_slice("high")
+    shop.commit({"pages.py": PAGES})
     raised_by_one(panel, shop, negative)
     decide(shop, negative, decision, **more)
     code, result = panel.seat(a=reply(too_many), b=reply(off_by_one)).review(shop, "--no-cache")
