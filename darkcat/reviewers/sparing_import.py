@@ -19,14 +19,13 @@ _KNOWN_INDEX = "anthropic"
 
 def import_sparingly(name: str) -> ModuleType:
     """For a worker process alone, since it changes how the whole process imports the SDKs."""
-    before = set(sys.modules)
     sys.meta_path.insert(0, _Finder)
     try:
         return importlib.import_module(name)
     except (ImportError, AttributeError):
         # The name is in no index, as with the cloud clients, or this release needs its modules in their usual order.
         sys.meta_path.remove(_Finder)
-        for module in sys.modules.keys() - before:
+        for module in list(sys.modules):
             if module.partition(".")[0] in ("anthropic", "openai"):
                 del sys.modules[module]
     return importlib.import_module(name)
