@@ -9,6 +9,7 @@ Without the two environments it times darkcat alone.
 
 import argparse
 import os
+import shutil
 import statistics
 import subprocess
 import sys
@@ -64,6 +65,9 @@ def medians(contenders, folder, server, runs):
         for name, (command, variables, answer) in contenders.items():
             server.default = answer
             server.requests.clear()
+            if answer:
+                # With nothing remembered, a review runs in full under its default options.
+                shutil.rmtree(folder / ".git/darkcat", ignore_errors=True)
             start = time.perf_counter()
             done = subprocess.run(command, cwd=folder, env=os.environ | variables, capture_output=True, text=True)
             seconds[name].append(time.perf_counter() - start)
@@ -92,13 +96,11 @@ def main():
         keys, review = server.environment(), [DARKCAT, "review"]
         for size in SIZES:
             folder = make_change(Path(scratch, f"change-{size}"), size)
-            server.default = reply(FINDING)
-            subprocess.run(review, cwd=folder, env=os.environ | keys, capture_output=True, check=True)
             contenders = (peers(options.gito, options.pr_agent, server.url, size) if with_peers else {}) | {
                 "import anthropic": ([sys.executable, "-c", "import anthropic"], {}, None),
-                "darkcat, one OpenAI reviewer": ([*review, "--no-cache", "-r", "openai"], keys, reply(FINDING)),
-                "darkcat, one Claude reviewer": ([*review, "--no-cache", "-r", "anthropic"], keys, reply(FINDING)),
-                "darkcat, three families": ([*review, "--no-cache"], keys, reply(FINDING)),
+                "darkcat, one OpenAI reviewer": ([*review, "-r", "openai"], keys, reply(FINDING)),
+                "darkcat, one Claude reviewer": ([*review, "-r", "anthropic"], keys, reply(FINDING)),
+                "darkcat, three families": (review, keys, reply(FINDING)),
                 "darkcat, cached rerun": (review, keys, None),
                 "darkcat check": ([DARKCAT, "check"], {}, None),
             }
@@ -107,7 +109,7 @@ def main():
         helps = {"Gito": ([options.gito / "bin/gito", "--help"], {}, None)} if with_peers else {}
         helps["darkcat"] = ([DARKCAT, "--help"], {}, None)
         show("--help", medians(helps, folder, server, options.runs), "Gito")
-        slow = {"darkcat": ([*review, "--no-cache"], keys, Reply(reply(FINDING), delay=10))}
+        slow = {"darkcat": (review, keys, Reply(reply(FINDING), delay=10))}
         show("Three reviewers that take 10 s each, 12 files", medians(slow, Path(scratch, "change-12"), server, 3))
 
 

@@ -12,7 +12,7 @@ import yaml
 from markdown_it import MarkdownIt
 
 import darkcat
-from darkcat.cli.main import build_app
+from darkcat.cli.app import build_app
 from darkcat.demo import EXAMPLE
 from darkcat.findings.parse.reader import read_review
 from darkcat.redteam.cases.model import parse_case

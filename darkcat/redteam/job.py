@@ -133,6 +133,7 @@ class RedTeamJob:
     @contextmanager
     def runner(self, run: RedTeamRun, targets: Targets) -> Iterator[Runner]:
         with run.locked(), Gateway(self.cap) as gateway:
+            gateway.prepare(filter(None, (*targets.panel, targets.judge)))
             yield Runner(run, targets, self.policy, gateway, self.jobs, self.on_progress)
 
     def _past(self, choice: Choice) -> list[Case]:

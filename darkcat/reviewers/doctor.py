@@ -40,6 +40,7 @@ class Diagnosis(Struct, frozen=True):
 def check_panel(panel: Sequence[Reviewer], max_cost: float | None) -> list[Diagnosis]:
     # The gateway is left first, so that Ctrl-C ends the calls that the pool would wait for.
     with ThreadPoolExecutor(len(panel)) as pool, Gateway(max_cost) as gateway:
+        gateway.prepare(panel)
         return list(pool.map(lambda reviewer: _check(reviewer, gateway), panel))
 
 

@@ -23,10 +23,12 @@ from darkcat.reviewers.executables import find_program
 from darkcat.reviewers.gateway.response import Response, prompt_tokens
 from darkcat.reviewers.gateway.threads import spare_address_space
 from darkcat.reviewers.gateway.worker_client import WorkerClient
+from darkcat.reviewers.gateway.worker_process import CORES
 from darkcat.reviewers.model import Completion, Prompt, Status, Usage
 from darkcat.reviewers.providers import finish_reasons
 from darkcat.reviewers.providers.finish_reasons import FinishReason
 from darkcat.reviewers.providers.interface import Event, Request
+from darkcat.reviewers.providers.registry import PROVIDERS
 from darkcat.text import one_line
 
 FIRST_BACKOFF_SECONDS = 0.5
@@ -68,7 +70,9 @@ class Gateway:
 
     def prepare(self, panel: Iterable[Reviewer]) -> None:
         """Start loading the panel's SDKs in the background. Nothing is sent."""
-        for reviewer in panel:
+        # Anthropic's takes as long as the others together, so it gets the first worker, which is the last to be shared.
+        slowest = PROVIDERS["anthropic"].adapter
+        for reviewer in sorted(panel, key=lambda each: each.endpoint.provider.adapter != slowest):
             if not setup_fault(reviewer):
                 self._worker(reviewer.endpoint)
 
@@ -182,8 +186,16 @@ class Gateway:
             if self._cancelled.is_set():
                 return None
             if key not in self._workers or not self._workers[key].is_alive:
-                self._workers[key] = WorkerClient(*key)
+                self._workers[key] = self._worker_to_load_in(with_sdk_variables=endpoint.is_vendors_own)
+                self._workers[key].load(endpoint.provider.adapter)
             return self._workers[key]
+
+    def _worker_to_load_in(self, *, with_sdk_variables: bool) -> WorkerClient:
+        """More workers than cores would only load the SDKs' shared libraries more often."""
+        alike = [
+            each for each in self._workers.values() if each.is_alive and each.with_sdk_variables == with_sdk_variables
+        ]
+        return alike[-1] if len(alike) >= CORES else WorkerClient(with_sdk_variables=with_sdk_variables)
 
     def _slot(self, reviewer: Reviewer, endpoint: Endpoint) -> threading.Semaphore:
         limit = reviewer.concurrency or endpoint.provider.concurrency

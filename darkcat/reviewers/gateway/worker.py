@@ -1,9 +1,10 @@
-"""The process in which one adapter runs: `python -m darkcat.reviewers.gateway.worker ADAPTER`.
+"""The process in which adapters run: `python -m darkcat.reviewers.gateway.worker [--spare]`.
 
 SDKs take a second or more each to import, and threads would import them one after another. A process also ends at once,
 whatever its threads are waiting for, and it notices when darkcat is killed and takes its children with it.
 
-Pickles come in on stdin, as (number, Request to start or None to stop), and go out on stdout, as (number, Event).
+Pickles come in on stdin, as a number with an adapter to load, a Request to start or None to stop it. They go out on
+stdout, as a number with an Event.
 """
 
 import contextlib
@@ -26,12 +27,21 @@ from darkcat.reviewers.providers.interface import Channel, Event, Request
 Adapter = Callable[[Request, Channel], FinishReason]
 
 
+@functools.cache
 def _load(name: str) -> Adapter:
     gc.disable()
     adapter: Adapter = importlib.import_module(f"darkcat.reviewers.providers.{name}").ask
     gc.freeze()
     gc.enable()
     return adapter
+
+
+def _load_shared_libraries() -> None:
+    from pydantic import BaseModel, Field  # noqa: F401 - Pydantic loads each name on first use.
+
+    from darkcat.reviewers.network import ssl_context
+
+    ssl_context()
 
 
 def _serve(adapter: Future[Adapter], call: Request, channel: Channel) -> None:
@@ -57,7 +67,9 @@ def main() -> None:
             outgoing.write(pickle.dumps((number, event)))
             outgoing.flush()
 
-    adapter = ThreadPoolExecutor().submit(_load, sys.argv[1])
+    importer = ThreadPoolExecutor(1)
+    if "--spare" in sys.argv:
+        importer.submit(_load_shared_libraries)
     channels: dict[int, Channel] = {}
     with_children: list[threading.Thread] = []
     with contextlib.suppress(EOFError, pickle.UnpicklingError, KeyboardInterrupt):
@@ -65,12 +77,16 @@ def main() -> None:
             number, call = pickle.load(sys.stdin.buffer)
             if call is None:
                 channels.pop(number).stopped.set()
-                continue
-            channels[number] = Channel(functools.partial(send, number))
-            thread = threading.Thread(target=_serve, args=(adapter, call, channels[number]))
-            thread.start()
-            if call.program:
-                with_children.append(thread)
+            elif isinstance(call, str):
+                importer.submit(_load, call)
+            else:
+                channels[number] = Channel(functools.partial(send, number))
+                # Behind every import: an SDK imports more on its first call, and two at once can deadlock.
+                adapter = importer.submit(_load, call.endpoint.provider.adapter)
+                thread = threading.Thread(target=_serve, args=(adapter, call, channels[number]))
+                thread.start()
+                if call.program:
+                    with_children.append(thread)
     for channel in channels.values():
         channel.stopped.set()
     for thread in with_children:

@@ -2,38 +2,24 @@
 
 import contextlib
 import itertools
-import os
 import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Iterator
 from queue import SimpleQueue
 from typing import IO, cast
 
+from darkcat.reviewers.gateway.worker_process import worker_process
 from darkcat.reviewers.model import Status
 from darkcat.reviewers.providers.finish_reasons import FinishReason
 from darkcat.reviewers.providers.interface import Event, Request
 
-# The SDKs add keys, organisations and headers from these to any request, wherever it goes.
-_SDK_PREFIXES = ("OPENAI_", "ANTHROPIC_", "GOOGLE_API_KEY", "GEMINI_API_KEY")
 _DIED = FinishReason(Status.FAILED, "the process that calls this provider ended unexpectedly. Is memory short?", 0)
 
 
 class WorkerClient:
-    def __init__(self, adapter: str, with_sdk_variables: bool) -> None:
-        self.process = subprocess.Popen(
-            # -P keeps the current folder, which may hold the change under review, out of the import path.
-            [sys.executable, "-P", "-W", "ignore", "-m", "darkcat.reviewers.gateway.worker", adapter],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env={
-                name: value
-                for name, value in os.environ.items()
-                if with_sdk_variables or not name.startswith(_SDK_PREFIXES)
-            },
-            start_new_session=True,
-        )
+    def __init__(self, *, with_sdk_variables: bool) -> None:
+        self.process = worker_process(with_sdk_variables=with_sdk_variables)
+        self.with_sdk_variables = with_sdk_variables
         self.is_alive = True
         self._outgoing = cast(IO[bytes], self.process.stdin)
         self._sending = threading.Lock()
@@ -55,11 +41,15 @@ class WorkerClient:
             del self._inboxes[number]
             self._send(number, None)
 
+    def load(self, adapter: str) -> None:
+        """Have the worker import an adapter ahead of its first call."""
+        self._send(next(self._numbers), adapter)
+
     def hang_up(self) -> None:
         with self._sending, contextlib.suppress(OSError):
             self._outgoing.close()
 
-    def _send(self, number: int, call: Request | None) -> None:
+    def _send(self, number: int, call: Request | str | None) -> None:
         with self._sending, contextlib.suppress(OSError):
             if not self._outgoing.closed:
                 self._outgoing.write(pickle.dumps((number, call)))
