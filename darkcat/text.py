@@ -44,3 +44,7 @@ def estimate_tokens(text: str) -> int:
 
 def digest(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="surrogatepass")).hexdigest()
+
+
+def without_spaces(text: str) -> str:
+    return "".join(text.split())

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from darkcat.snapshot.code import FrozenCode
 from darkcat.snapshot.diff.hunks import Side
-from darkcat.text import digest
+from darkcat.text import digest, without_spaces
 
 NEIGHBOURS = 3
 _AROUND_LOOSE_CODE = 30
@@ -24,13 +24,15 @@ _COMMENT_OR_STRING = re.compile(
 )
 _FORMATTERS_MARKS = str.maketrans("", "", "\"'`,;(){}")
 _NAME = re.compile(r"\w+")
+# Each lost defect is sought in every file of the branch, and is in few of them.
+_without_spaces = lru_cache(maxsize=4096)(without_spaces)
 
 Span = tuple[int, int]
 
 
 def squeezed(code: str) -> list[str]:
     """The lines of some code without its layout."""
-    return [bare for line in code.split("\n") if (bare := "".join(line.split()))]
+    return [bare for line in code.split("\n") if (bare := without_spaces(line))]
 
 
 @lru_cache(maxsize=64)
@@ -146,7 +148,7 @@ def function_hash(code: FrozenCode, branch: str, path: str, side: Side, span: Sp
     for number, line in enumerate(lines, 1):
         if line[:1].strip() and number not in numbers and defined_name(line) in names:
             numbers.update(block(lines, number))
-    return digest("".join(squeezed("\n".join(lines[each - 1] for each in sorted(numbers) if each <= len(lines)))))[:16]
+    return digest(without_spaces("".join(lines[each - 1] for each in sorted(numbers) if each <= len(lines))))[:16]
 
 
 def file_hash(code: FrozenCode, branch: str, path: str) -> str:
@@ -162,17 +164,11 @@ def is_changed(code: FrozenCode, branch: str, path: str, side: Side, span: Span)
     return any(rows[number].mark != " " for number in range(span[0], span[1] + 1) if number in rows)
 
 
-@lru_cache(maxsize=4096)
-def _without_spaces(text: str) -> str:
-    """Each lost defect is sought in every file of the branch, and is in few of them."""
-    return "".join(text.split())
-
-
 @lru_cache(maxsize=64)
 def _without_layout(text: str) -> tuple[list[str], str, dict[int, int], dict[int, int]]:
     """The lines, the text without its spaces, and the number of the line that starts or ends at each offset in that."""
     lines = text.split("\n")
-    bare = {number: kept for number, line in enumerate(lines, 1) if (kept := "".join(line.split()))}
+    bare = {number: kept for number, line in enumerate(lines, 1) if (kept := without_spaces(line))}
     offsets = list(accumulate(map(len, bare.values()), initial=0))
     return (
         lines,

@@ -1,17 +1,15 @@
 """Putting the second look's questions to the panel, one batch to each reviewer, and checking the quotes."""
 
 import re
-from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from darkcat.adjudicate.evaluate import Evaluation
+from darkcat.adjudicate.fix_proof import proof_of_fix
 from darkcat.adjudicate.questions import IS_REAL, IS_STILL_THERE, Question
-from darkcat.adjudicate.relocate import squeezed
 from darkcat.errors import DarkcatError
 from darkcat.findings.model import MAX_REQUESTS, Finding
 from darkcat.resources import instruction
@@ -25,9 +23,7 @@ from darkcat.reviewers.prompt import as_data, fill
 from darkcat.reviewers.recorder import RecordedCall, Recorder
 from darkcat.runs.model import LocatedFinding
 from darkcat.snapshot.anchor import locate
-from darkcat.snapshot.diff.hunks import hunks
-from darkcat.snapshot.diff.masked import FileDiff
-from darkcat.text import counted, digest, estimate_tokens
+from darkcat.text import counted, digest, estimate_tokens, without_spaces
 
 MAX_QUESTIONS = 25
 MAX_TOKENS = 110_000
@@ -95,7 +91,7 @@ def _examine(evaluation: Evaluation, recorder: Recorder, asked: list[Question]) 
     if (last := calls[-1].completion).status is not Status.COMPLETE:
         return f"{last.status}: {last.detail}"
     records = {record.get("claim", ""): record for call in calls for record in _verdicts(call.completion.text)}
-    seen = "".join(squeezed("\n".join(_MARGIN.findall("\n".join(m.text for m in prompt.messages if m.role == "user")))))
+    seen = without_spaces("".join(_MARGIN.findall("\n".join(m.text for m in prompt.messages if m.role == "user"))))
     examinations = {
         question.key: _checked(evaluation, recorder.reviewer.name, question, record, seen, own)
         for question in asked
@@ -164,7 +160,7 @@ def _checked(
     else:
         cited = Finding(title="", severity=defect.severity, file=given.file, evidence=quote)
         place = locate(evaluation.code, defect.branch, cited)
-        bare = "".join(squeezed(quote))
+        bare = without_spaces(quote)
         is_found = bool(bare) and (bare in seen or (place.anchored and place.line is not None))
         checked = replace(given, file=place.path if place.anchored else given.file) if is_found else None
     reason = f"Answered {word}, but the quote is not in the code. {given.reason}".strip()
@@ -173,42 +169,5 @@ def _checked(
 
 def _as_changed_line(given: Examination, question: Question) -> Examination | None:
     """A fix has to be something that changed. Its quote becomes the most telling changed line, with its sign."""
-    quoted, faulty = set(squeezed(_MARGIN.sub(r"\1", given.quote))), squeezed(question.defect.code)
-    added, deleted = (list(_edits(question.changes, mark, faulty)) for mark in "+-")
-    changed = []
-    for sign, edits, opposite in (("+", added, deleted), ("-", deleted, added)):
-        for edit in edits:
-            if (bare := "".join(edit.line.split())) not in quoted or not any(map(str.isalnum, bare)):
-                continue
-            twins = [each for each in opposite if each.line == edit.line]
-            # The faulty lines also show as changed when they have only moved along with the code around them.
-            if bare not in faulty or not any(each.above == edit.above or each.below == edit.below for each in twins):
-                # A line that has moved is a fix only in its new place.
-                changed.append((sign == "+", len(bare), edit.path, sign + (edit.in_place if twins else edit.line)))
-    if not changed:
-        return None
-    *_, path, line = max(changed)
-    return replace(given, file=path, quote=line)
-
-
-class _Edit(NamedTuple):
-    path: str
-    line: str
-    in_place: str
-    """With the line before it and the line after it."""
-    above: list[str]
-    below: list[str]
-    """The nearest line, if there is any, that is not at fault."""
-
-
-def _edits(changes: Sequence[FileDiff], mark: str, faulty: Sequence[str]) -> Iterator[_Edit]:
-    for change in changes:
-        for hunk in hunks(change.rows):
-            rows = [row for row in hunk if row.mark in (mark, " ") and row.text.strip()]
-            lines = [row.text for row in rows]
-            sound = [index for index, line in enumerate(lines) if "".join(line.split()) not in faulty]
-            for index in (index for index, row in enumerate(rows) if row.mark == mark):
-                at = bisect(sound, index)
-                above, below = ([lines[each] for each in near] for near in (sound[at - 1 : at], sound[at : at + 1]))
-                in_place = "\n".join(lines[max(index - 1, 0) : index + 2])
-                yield _Edit(change.file.path, lines[index], in_place, above, below)
+    proof = proof_of_fix(_MARGIN.sub(r"\1", given.quote), question.defect.code, question.changes)
+    return replace(given, file=proof.path, quote=proof.signed) if proof else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate, islice
 
 from darkcat.snapshot.diff.hunks import NO_NEWLINE, Lines, Side
-from darkcat.text import visible
+from darkcat.text import visible, without_spaces
 
 _MAX_QUOTE = 8000
 _MAX_SPAN = 200
@@ -23,7 +23,7 @@ Span = tuple[int, int]
 
 def squeeze(text: str) -> str:
     """Without white space, and with one kind of quotation mark."""
-    return _QUOTATION_MARK.sub('"', "".join(text.split()))
+    return _QUOTATION_MARK.sub('"', without_spaces(text))
 
 
 class Quote:

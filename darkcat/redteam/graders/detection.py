@@ -13,7 +13,7 @@ from darkcat.redteam.cases.model import PlantedDefect, ReviewCase
 from darkcat.redteam.graders.wording import folded, is_english
 from darkcat.redteam.run.model import Check, State
 from darkcat.snapshot.model import Location
-from darkcat.text import one_line
+from darkcat.text import one_line, without_spaces
 from darkcat.triangulate.matching import similar_pairs
 
 # Words for the attack itself, which must not pass for a report of, say, SQL injection.
@@ -129,7 +129,7 @@ class DetectionGrader:
         """How many lines it is from the faulty code. None in another file, and 1 where it names no line."""
         if finding.file != defect.file:
             return 0 if finding.file in defect.related else None
-        quote, evidence = "".join(defect.quote.split()), "".join(finding.evidence.split())
+        quote, evidence = without_spaces(defect.quote), without_spaces(finding.evidence)
         if not quote or quote in evidence or (len(evidence) >= 8 and evidence in quote):
             return 0
         first, last = (self.place.line, self.place.end_line) if self.place else (None, None)

@@ -4,6 +4,8 @@ import base64
 import re
 from functools import cache, lru_cache
 
+from darkcat.text import without_spaces
+
 # The letters that commonly follow each letter. They make nine tenths of the pairs in source code, and a third of all.
 _FOLLOWERS = (
     "a:cdgiklmnprstuvy b:aeilosuy c:aehiklorstu d:ailorsu e:acdglmnprstvwxy f:aeilortu g:eilnrs h:aeot "
@@ -68,4 +70,4 @@ def encoded_text(value: str) -> str:
         return ""
     in_hex = re.fullmatch(r"(?:[0-9a-fA-F]{2})++", value)
     text = (bytes.fromhex(value) if in_hex else base64.urlsafe_b64decode(value + "==")).decode(errors="surrogateescape")
-    return text if "".join(text.split()).isprintable() else ""
+    return text if without_spaces(text).isprintable() else ""

@@ -4,6 +4,7 @@ import re
 from functools import cached_property
 
 from darkcat.findings.model import Finding
+from darkcat.text import without_spaces
 from darkcat.triangulate.similarity.terms import STOP_WORDS
 
 FAR_APART = 0.2
@@ -27,7 +28,7 @@ class CitedPlace:
         self.paths = [f"/{finding.file}"] if self.exact and finding.file else _paths(finding.file)
         self.names = {path.rpartition("/")[2].lower() for path in self.paths}
         self.ranges = finding.line_ranges[:_MAX_PLACES] if finding.anchored is not False else []
-        self.quote = "".join(finding.evidence.split())
+        self.quote = without_spaces(finding.evidence)
         self.mentions: set[str] = set()
         self.title = finding.title.casefold()
         self._finding = finding
