@@ -19,6 +19,7 @@ def main() -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # Python has no stream for a descriptor that the shell closed, as with `2>&-`.
+    sys.stdin = sys.stdin or Path(os.devnull).open(encoding="utf-8")  # noqa: SIM115
     sys.stdout = sys.stdout or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
     sys.stderr = sys.stderr or Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
@@ -32,6 +33,8 @@ def main() -> None:
     except (DarkcatError, OSError) as error:
         note(f"darkcat: {error}")
         sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except Exception:  # noqa: BLE001 - Python's own exit code would be 1, which means blocking findings.
         note(f"{traceback.format_exc()}darkcat: this is a bug in darkcat. Please report it.")
         sys.exit(2)

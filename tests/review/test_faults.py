@@ -112,6 +112,18 @@ def test_a_lost_log_leaves_the_verdict_alone_and_a_lost_result_is_an_error(shop,
     assert (done.returncode, "Traceback" in done.stderr, "Run folder" in done.stdout) == (code, False, False)
 
 
+def test_a_closed_input_is_an_empty_patch(shop, panel):
+    command = ["sh", "-c", '"$@" <&-', "sh", DARKCAT, "review", "--patch", "-", "--config"]
+    done = subprocess.run([*command, panel.configure(a=NOTHING).config], cwd=shop.path, capture_output=True, text=True)
+    assert (done.returncode, done.stderr.startswith("darkcat: The patch is empty.")) == (2, True)
+
+
+def test_ctrl_c_while_darkcat_loads_is_quiet(shop, tmp_path):
+    (tmp_path / "typer.py").write_text("raise KeyboardInterrupt\n")
+    done = shop.darkcat("review", env={"PYTHONPATH": str(tmp_path)})
+    assert (done.returncode, done.stderr) == (130, "")
+
+
 def test_reviewers_that_hang_or_never_stop_are_cut_off(shop, panel):
     endless = [{"python": "while True: sys.stdout.write('word ' * 9999)"}]
     code, result = panel.configure({"b": {"timeout": 0.5, "retries": 0}}, a=NOTHING, b=HANGS, c=endless).review(shop)

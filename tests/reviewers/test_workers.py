@@ -1,6 +1,7 @@
 """How the SDKs are spread over processes."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -12,8 +13,8 @@ from tests.support.panel import NOTHING
 from tests.support.reviewers import prompt, scripted, served
 
 
-@pytest.mark.parametrize(("cores", "processes"), [(1, 1), (2, 2), (8, 4)])
-def test_any_panel_is_served_by_at_most_one_process_a_core(server, monkeypatch, tmp_path, cores, processes):
+@pytest.mark.parametrize(("cores", "processes"), [(1, 2), (2, 3), (8, 4)])
+def test_sdks_get_at_most_one_process_a_core_and_programs_their_own(server, monkeypatch, tmp_path, cores, processes):
     monkeypatch.setattr("darkcat.reviewers.gateway.gateway.CORES", cores)
     panel = [*(served(kind, server) for kind in ("openai", "google", "anthropic")), scripted(tmp_path, "print('Hi')")]
     before = set(psutil.Process().children())
@@ -22,6 +23,17 @@ def test_any_panel_is_served_by_at_most_one_process_a_core(server, monkeypatch, 
         assert len(set(psutil.Process().children()) - before) == processes
         assert [gateway.ask(reviewer, prompt()).status for reviewer in panel] == [Status.COMPLETE] * 4
     assert set(psutil.Process().children()) <= before
+
+
+def test_an_sdk_that_crashes_does_not_take_down_the_one_beside_it(server, monkeypatch, tmp_path):
+    monkeypatch.setattr("darkcat.reviewers.gateway.gateway.CORES", 1)
+    (tmp_path / "openai.py").write_text("import os\nos._exit(1)\n")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    panel = [served(kind, server, retries=1) for kind in ("openai", "google")]
+    with Gateway() as gateway, ThreadPoolExecutor() as pool:
+        gateway.prepare(panel)
+        answers = list(pool.map(lambda reviewer: gateway.ask(reviewer, prompt()), panel))
+    assert [each.status for each in answers] == [Status.FAILED, Status.COMPLETE]
 
 
 def test_the_worker_that_starts_first_does_not_take_a_vendors_variables_to_another_server(shop, tmp_path):

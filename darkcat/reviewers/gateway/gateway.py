@@ -46,6 +46,7 @@ class Gateway:
         self._cancelled = threading.Event()
         self._lock = threading.Lock()
         self._workers: dict[tuple[str, bool], WorkerClient] = {}
+        self._shared: dict[bool, list[WorkerClient]] = {True: [], False: []}
         self._slots: dict[tuple[object, ...], threading.Semaphore] = {}
         self._inboxes: set[SimpleQueue[Event]] = set()
         self._served: dict[Reviewer, str] = {}
@@ -186,16 +187,18 @@ class Gateway:
             if self._cancelled.is_set():
                 return None
             if key not in self._workers or not self._workers[key].is_alive:
-                self._workers[key] = self._worker_to_load_in(with_sdk_variables=endpoint.is_vendors_own)
+                # A program has no SDK to wait for, and after a crash nobody knows which of two SDKs caused it.
+                may_share = not endpoint.command and key not in self._workers
+                self._workers[key] = (self._shared_worker if may_share else WorkerClient)(endpoint.is_vendors_own)
                 self._workers[key].load(endpoint.provider.adapter)
             return self._workers[key]
 
-    def _worker_to_load_in(self, *, with_sdk_variables: bool) -> WorkerClient:
-        """More workers than cores would only load the SDKs' shared libraries more often."""
-        alike = [
-            each for each in self._workers.values() if each.is_alive and each.with_sdk_variables == with_sdk_variables
-        ]
-        return alike[-1] if len(alike) >= CORES else WorkerClient(with_sdk_variables=with_sdk_variables)
+    def _shared_worker(self, with_sdk_variables: bool) -> WorkerClient:
+        """More workers than cores would only load the SDKs' common libraries more often."""
+        shared = self._shared[with_sdk_variables]
+        if len(shared) < CORES or not shared[-1].is_alive:
+            shared.append(WorkerClient(with_sdk_variables))
+        return shared[-1]
 
     def _slot(self, reviewer: Reviewer, endpoint: Endpoint) -> threading.Semaphore:
         limit = reviewer.concurrency or endpoint.provider.concurrency

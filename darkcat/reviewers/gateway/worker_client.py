@@ -17,9 +17,8 @@ _DIED = FinishReason(Status.FAILED, "the process that calls this provider ended 
 
 
 class WorkerClient:
-    def __init__(self, *, with_sdk_variables: bool) -> None:
+    def __init__(self, with_sdk_variables: bool) -> None:
         self.process = worker_process(with_sdk_variables=with_sdk_variables)
-        self.with_sdk_variables = with_sdk_variables
         self.is_alive = True
         self._outgoing = cast(IO[bytes], self.process.stdin)
         self._sending = threading.Lock()
