@@ -11,7 +11,7 @@ from darkcat.snapshot.paths import spell
 
 MAX_COMMITS = 250
 _PERSON_TRAILER = re.compile(r"^(?:[\w-]{1,30}-by|cc|change-id):.*\n?", re.IGNORECASE | re.MULTILINE)
-_RAW = ("-z", "--raw", "--no-abbrev", "--no-renames", "--no-relative", "-O/dev/null", "--ignore-submodules=none")
+_RAW = ("-z", "--raw", "--no-abbrev", "--no-renames", "--no-relative", "--ignore-submodules=none")
 
 
 class BlobChange(NamedTuple):

@@ -17,6 +17,7 @@ _SETTINGS = (
     "core.safecrlf=false",
     "core.splitIndex=false",
     f"core.hooksPath={os.devnull}",
+    "diff.orderFile=/dev/null",
     "diff.suppressBlankEmpty=false",
     "submodule.recurse=false",
 )
