@@ -134,6 +134,9 @@ class ScriptedGateway:
         self.scripts = scripts
         self.sent = []
 
+    def prepare(self, panel):
+        pass
+
     def ask(self, reviewer, prompt, on_progress=None):
         messages = [message.text for message in prompt.messages]
         self.sent.append((reviewer.name, messages))
